@@ -11,3 +11,7 @@ class BinaryRefused(DeviceError):
 
 class KernelError(RuntimeError):
     """A device that checks kernels as they run found a fault in one. The text says which, and where."""
+
+
+class OutOfMemory(DeviceError, MemoryError):
+    """A device has no room for an allocation. All that it holds stays usable."""

@@ -1,0 +1,70 @@
+"""Copies the host arrays of a launch to a device, and back."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from .abi import Parameter
+from .arguments import Call, refusal
+from .arrays import HOST, Array
+from .memory import Memory
+
+__all__ = ["borrowed", "staged"]
+
+_Entry = tuple[int, Parameter, Array]
+
+
+@contextlib.contextmanager
+def borrowed(memory: Memory, size: int) -> Iterator[int]:
+    """The address of memory that launches reuse. All work on it must be done when the `with` ends."""
+    block = memory._pool.shelf(size, "staging").take()
+    try:
+        yield block.address
+    finally:
+        del block  # A traceback would keep it.
+
+
+@contextlib.contextmanager
+def staged(kernel: str, call: Call, memory: Memory) -> Iterator[list[Any]]:
+    """Gives `call.values` with the addresses of copies for the host arrays, and 0 for the empty ones.
+
+    Launch inside the `with`, on the memory's queue. Its end brings back the arrays that the kernel can write.
+    """
+    values, written = list(call.values), []
+    on_host = [entry for entry in call.arrays if entry[2].device == HOST]
+    for place, _, _ in on_host:
+        values[place] = 0
+    with contextlib.ExitStack() as copies:
+        for start, end, members in _spans(on_host):
+            copy = copies.enter_context(borrowed(memory, end - start))
+            for place, parameter, array in members:
+                if (array.address - start) % parameter.align:
+                    problem = f"overlaps another at a distance that is not aligned to {parameter.align} bytes"
+                    raise refusal(kernel, parameter, ValueError(problem))
+                values[place] = copy + array.address - start
+                if parameter.writable:
+                    written.append((array.address, values[place], array.size))
+            memory.upload(copy, start, end - start)
+        yield values
+        for span in dict.fromkeys(written):
+            memory.download(*span)
+
+
+def _spans(entries: list[_Entry]) -> Iterator[tuple[int, int, list[_Entry]]]:
+    """The stretches of host memory to copy, with their arrays. Those that overlap share one copy, as on the CPU."""
+    start = end = 0
+    members: list[_Entry] = []
+    for entry in sorted(entries, key=lambda entry: entry[2].address):
+        array = entry[2]
+        if not array.size:
+            continue
+        if array.address >= end:
+            if members:
+                yield start, end, members
+            start, members = array.address, []
+        end = max(end, array.address + array.size)
+        members.append(entry)
+    if members:
+        yield start, end, members
