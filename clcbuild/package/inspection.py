@@ -14,7 +14,7 @@ from clcbuild.errors import BuildError
 from clcbuild.execution.columns import table
 from clcbuild.project.hooks import packaging_warning
 from clcbuild.runtime import INDEX
-from clcbuild.runtime.programs import read_signature
+from clcbuild.runtime.variants import read_signature
 from clcbuild.target import Target
 
 _RESOURCES = {"registers": "registers", "local_bytes": "local", "private_bytes": "private", "spills": "spilled"}

@@ -9,11 +9,11 @@ from typing import Any
 from .abi import BUFFER, IMAGE, Signature
 from .arguments import Call, add_arrays, refusal
 from .arrays import HOST, SOME_GPU, Found
-from .binaries import Binary
 from .devices import BindingLauncher, Bound, Devices, KeepingLauncher, Launcher, advice
 from .errors import BinaryRefused, DeviceError
 from .ranges import Range, make_range, sizes
 from .reading import reader
+from .variants import Variant
 
 #: `Array.on_write` for each array that the kernel may write to and that has one, after its number among the arrays.
 Notices = list[tuple[int, Callable[[Any], object]]]
@@ -24,9 +24,9 @@ Direct = tuple[Bound, int | None, Notices, Callable[[object], None] | None]
 class Compiled:
     """What a kernel has whatever the values of its run-time defines. `title` names it in errors."""
 
-    def __init__(self, title: str, signature: Signature, binaries: Sequence[Binary], devices: Devices) -> None:
-        self.title, self.signature, self._devices = title, signature, devices
-        self.binaries = [binary for binary in binaries if signature.name in binary.kernels]
+    def __init__(self, title: str, signature: Signature, variant: Variant, devices: Devices) -> None:
+        self.title, self.signature, self.variant, self._devices = title, signature, variant, devices
+        self.binaries = [binary for binary in variant.binaries if signature.name in binary.kernels]
         self.declaration, self.parameters = signature.declaration(), signature.arguments()
         self.read = reader(title, signature, devices.is_capturing)
         self._unpack = signature.arguments_format().unpack
@@ -75,18 +75,17 @@ class Compiled:
 
     def _load(self, name: str) -> tuple[Launcher, BindingLauncher | None]:
         device = self._devices.get(name)
-        kind = name.partition(":")[0]
-        candidates = [binary for binary in self.binaries if binary.device_kind == kind]
         refused = ""
-        while (binary := device.choose(candidates)) is not None:
-            try:
-                launcher = device.load(binary, self.signature)
-            except BinaryRefused as error:
-                refused += f"\n{binary.spec} was refused: {error}"
-                candidates.remove(binary)
-            else:
-                binding = launcher if isinstance(launcher, BindingLauncher) else None
-                return self._loaded.setdefault(name, (launcher, binding))
+        for candidates in self.variant.offers(device, self.signature.name):
+            while (binary := device.choose(candidates)) is not None:
+                try:
+                    launcher = device.load(binary, self.signature)
+                except BinaryRefused as error:
+                    refused += f"\n{binary.spec} was refused: {error}"
+                    candidates.remove(binary)
+                else:
+                    binding = launcher if isinstance(launcher, BindingLauncher) else None
+                    return self._loaded.setdefault(name, (launcher, binding))
         raise DeviceError(
             f"{self.title} has no binary for {device.name} ({device.description}): "
             f"{advice(device, self.binaries)}{refused}"

@@ -42,7 +42,8 @@ class KernelBase:
 
     def binary(self, spec: str) -> bytes:
         """The loadable image that holds this kernel, for a spec of the form `TARGET` or `TARGET:ARCH`."""
-        title, binaries = self._compiled.title, self._binaries
+        title = self._compiled.title
+        binaries = [each for each in self._compiled.variant.binaries_for(spec) if self.signature.name in each.kernels]
         target, _, arch = spec.partition(":")
         for binary in fitting(binaries, target, arch):
             if binary.kernels[self.signature.name].get("needs_source"):

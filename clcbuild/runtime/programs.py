@@ -10,13 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from . import INDEX
-from .abi import NUMBER, Parameter, Signature
+from .abi import NUMBER, Parameter
 from .arguments import checked_number, require_defines
 from .binaries import REMEDY, Binary, read_file
 from .compiled import Compiled
 from .devices import Devices
 from .errors import DeviceError
 from .kernel import Kernel
+from .variants import Variant, spell
 
 _EXACT_TYPES = frozenset({int, str})
 _RECENT_VARIANTS = 64
@@ -29,20 +30,14 @@ def _read_json(*path: str) -> Any:
         raise DeviceError(f"cannot read {os.path.join(*path)}: {error}; {REMEDY}") from error
 
 
-def read_signature(text: str) -> Signature:
-    name, parameters, required = json.loads(text)
-    return Signature(name, tuple(Parameter(*fields) for fields in parameters), tuple(required))
-
-
 class ProgramBase:
     """Kernels by name. Its own attributes start with an underscore, to leave the other names to them."""
 
-    def __init__(self, name: str, folder: str, variants: list[dict[str, Any]], devices: Devices) -> None:
-        self._name, self._folder, self._variants, self._devices = name, folder, variants, devices
+    def __init__(self, name: str, variants: list[Variant], devices: Devices) -> None:
+        self._name, self._variants, self._devices = name, variants, devices
         self._kernels: dict[str, Kernel] = {}
-        self._chosen: dict[int, Self] = {}
+        self._chosen: dict[Variant, Self] = {}
         self._recent: dict[tuple[Any, ...], Self] = {}
-        self._binaries: list[Binary] = []
         # After variant() has given run-time defines: their values, and the program that loads the kernels.
         self._defines: dict[str, Any] = {}
         self._loader: Self | None = None
@@ -52,17 +47,17 @@ class ProgramBase:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled by name, as a function is, so that a process pool or a cluster can be sent it."""
-        choice = self._variants[0]["choice"] if len(self._variants) == 1 else {}
+        choice = self._variants[0].choice if len(self._variants) == 1 else {}
         return _find, (self._name, choice | self._defines)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys(name for variant in self._variants for name in variant["kernels"]))
+        return iter(dict.fromkeys(name for variant in self._variants for name in variant.names))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
     def __contains__(self, name: object) -> bool:
-        return any(name in variant["kernels"] for variant in self._variants)
+        return any(name in variant.names for variant in self._variants)
 
     def __dir__(self) -> list[str]:
         return ["opencl", "variant", *self]
@@ -77,15 +72,13 @@ class ProgramBase:
     def _compile(self, name: str) -> Compiled:
         if name not in self:
             raise KeyError(f"the program {self._name!r} has no kernel {name!r}; it has: {', '.join(self)}")
-        signature = read_signature(self._only_variant()["kernels"][name])
-        return Compiled(f"{self._name}.{name}", signature, self._binaries, self._devices)
+        variant = self._only_variant()
+        return Compiled(f"{self._name}.{name}", variant.signature(name), variant, self._devices)
 
-    def _only_variant(self) -> dict[str, Any]:
+    def _only_variant(self) -> Variant:
         if len(self._variants) > 1:
             raise TypeError(f"choose a variant first, as in {self._name}.variant(...); {self._choices()}")
-        (variant,) = self._variants
-        self._binaries = self._binaries or [Binary(self._folder, entry) for entry in variant["binaries"]]
-        return variant
+        return self._variants[0]
 
     def opencl(self, context: Any, options: str | Sequence[str] = (), *, route: str = "auto") -> Any:
         """A built `pyopencl.Program`, from a fitting binary or else from the source.
@@ -93,14 +86,15 @@ class ProgramBase:
         `route` may insist on `"binary"` or `"source"`. Further build `options` need the source.
         """
         opencl = importlib.import_module(".opencl_program", __package__)  # A plugin adds this module.
-        types = self._only_variant()["runtime_defines"]
+        variant = self._only_variant()
+        types = variant.runtime_defines
         given = [options] if isinstance(options, str) else list(options)
         if types:
             for name in self:
                 require_defines(f"{self._name}.{name}", self[name].signature, self._defines)
         # One that no kernel reads may still be named in a helper.
         defines = {name: (kind, self._defines.get(name, 0)) for name, kind in types.items()}
-        return opencl.build(self._name, self._binaries, context, given, defines, route)
+        return opencl.build(self._name, variant.binaries_for("opencl"), context, given, defines, route)
 
     def variant(self, /, **choice: Any) -> Self:
         """The build with these values of its `variants` keys, given these values of its run-time defines."""
@@ -115,13 +109,13 @@ class ProgramBase:
         return program
 
     def _variant(self, choice: dict[str, Any]) -> Self:
-        types = self._variants[0]["runtime_defines"]
+        types = self._variants[0].runtime_defines
         given = [Parameter(name, NUMBER, f"{types[name]} {name}", types[name]) for name in choice if name in types]
         values = {each.name: checked_number(f"{self._name}.variant", each, choice.pop(each.name)) for each in given}
         loader = (self if self._loader is None else self._loader)._choose(choice)
         if not given and not self._defines:
             return loader
-        program = type(self)(self._name, self._folder, loader._variants, self._devices)
+        program = type(self)(self._name, loader._variants, self._devices)
         program._defines = self._defines | values
         program._loader = loader
         return program
@@ -130,30 +124,29 @@ class ProgramBase:
         if not choice:
             return self
         fitting = [
-            index
-            for index, variant in enumerate(self._variants)
-            if all(key in variant["choice"] and variant["choice"][key] == value for key, value in choice.items())
+            variant
+            for variant in self._variants
+            if all(key in variant.choice and variant.choice[key] == value for key, value in choice.items())
         ]
         if len(fitting) != 1:
             problem = "is more than one variant" if fitting else "was not built"
-            raise ValueError(f"{self._name}.variant({_spell(choice)}) {problem}; {self._choices()}")
-        (index,) = fitting
-        if index not in self._chosen:
-            self._chosen[index] = type(self)(self._name, self._folder, [self._variants[index]], self._devices)
-        return self._chosen[index]
+            raise ValueError(f"{self._name}.variant({spell(choice)}) {problem}; {self._choices()}")
+        return self._of(fitting[0])
+
+    def _of(self, variant: Variant) -> Self:
+        """The program that is this variant alone."""
+        if variant not in self._chosen:
+            self._chosen.setdefault(variant, type(self)(self._name, [variant], self._devices))
+        return self._chosen[variant]
 
     def _choices(self) -> str:
-        built = "built: " + "; ".join(f"({_spell(variant['choice'])})" for variant in self._variants)
-        defines = ", ".join(self._variants[0]["runtime_defines"])
+        built = "built: " + "; ".join(f"({spell(variant.choice)})" for variant in self._variants)
+        defines = ", ".join(self._variants[0].runtime_defines)
         return f"{built}; run-time defines: {defines}" if defines else built
 
 
 def _find(name: str, choice: Mapping[str, Any]) -> Any:
     return sys.modules[__name__.removesuffix("._runtime.programs")].programs[name].variant(**choice)
-
-
-def _spell(choice: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={value!r}" for key, value in choice.items())
 
 
 class Program(ProgramBase):
@@ -184,13 +177,14 @@ class Programs(Mapping[str, Program]):
             if name not in self._folders:
                 raise KeyError(f"there is no program {name!r}; there is: {', '.join(self._folders)}")
             folder = self._folders[name]
-            self._loaded.setdefault(name, Program(name, folder, _read_json(folder, "program.json"), self.devices))
+            variants = [Variant(folder, entry) for entry in _read_json(folder, "program.json")]
+            self._loaded.setdefault(name, Program(name, variants, self.devices))
         return self._loaded[name]
 
     def _all_binaries(self) -> Iterator[Binary]:
         for program in self.values():
             for variant in program._variants:
-                yield from (Binary(program._folder, entry) for entry in variant["binaries"])
+                yield from variant.binaries
 
     def __contains__(self, name: object) -> bool:
         return name in self._folders
