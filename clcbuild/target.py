@@ -54,6 +54,8 @@ class Embedded:
     """Those that it was made from."""
     absent: tuple[str, ...] = ()
     """Those that it would have been made from, had they existed."""
+    settled: bool = False
+    """Whether every device finds the code in it that the build did. If not, only `const` pointers are read-only."""
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def optimise(
     skipped: tuple[str, ...] = (),
 ) -> Optimised:
     """Link a program, which is the first unit, with its built-ins; add the entry points; optimise."""
-    from clcbuild.codegen import aliasing, context, printf, subscripts
+    from clcbuild.codegen import aliasing, context, printf, subscripts, writes
     from clcbuild.ir import Module
     from clcbuild.llvm import Machine
     from clcbuild.signatures import read_kernels
@@ -44,6 +44,7 @@ def optimise(
     module.drop_attributes(*_DROPPED_ATTRIBUTES)
     printers = printf.lower_calls(module)
     kernels = read_kernels(module, lambda types: machine.sizes(module, types), runtime_defines)
+    signatures = writes.with_proofs(module, kernels)
     kernels = context.prepare(module, aliasing.limit_restrict(module, kernels), arch.sub_group_size)
     lowered = target.lower(module, kernels, machine)
     details = dict(lowered.details)
@@ -54,7 +55,7 @@ def optimise(
         native.verify()
         machine.optimise(native)
         bitcode = target.refine(native, machine).as_bitcode()
-        return Optimised(bitcode, tuple(kernel.signature for kernel in kernels), details)
+        return Optimised(bitcode, signatures, details)
 
 
 def emit(target: Target, arch: Arch, enabled: bool, bitcode: bytes, form: str) -> bytes:

@@ -203,6 +203,8 @@ class Pipeline:
             )
             if embedded := spec.target.embed(variant, spec.arch):
                 units.compiled.append(Compiled("", "", embedded.files, embedded.files + embedded.absent))
+                if not embedded.settled:
+                    optimised = optimised._replace(signatures=tuple(map(Signature.as_declared, optimised.signatures)))
                 return embedded.content, optimised
             wanted = "piece" if joins else form
             return self._job(variant, timings.GENERATE, jobs.emit, spec, enabled, optimised.bitcode, wanted), optimised

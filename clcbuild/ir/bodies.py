@@ -16,6 +16,7 @@ _LINE = re.compile(
     rf"((?:({NAME}):| *+(?:(%{NAME}) = )?(?:{' |'.join(TAILS)} )?([#\w]++)(?:(?<=switch)[^\]]*)?)?.*+)\n"
 )
 _NUMBERED = re.compile(r"\n(?:  %|(?=\d))(\d+)[ :]")
+_LOCAL = re.compile(rf"%{NAME}")
 _LONGEST_SHARED = 8192
 
 
@@ -43,6 +44,15 @@ class Body(str):
     @functools.cached_property
     def definitions(self) -> dict[str, str]:
         return {name: line for line, _, name, _ in self.lines}
+
+    @functools.cached_property
+    def mentions(self) -> dict[str, list[str]]:
+        """By local name, the lines that have it other than as their result."""
+        found: dict[str, list[str]] = {}
+        for line, _, result, op in self.lines:
+            for name in _LOCAL.findall(line)[bool(result) :] if op else ():
+                found.setdefault(name, []).append(line)
+        return found
 
     @functools.cached_property
     def _places(self) -> dict[str, list[int]]:

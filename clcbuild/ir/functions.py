@@ -184,6 +184,10 @@ class Function:
         near = (read_instruction(line) for line, _, _, op in self._body.lines if op and name in line)
         return (each for each in near if any(operand.text == name for operand in each.operands))
 
+    def mentions(self, name: str) -> Iterator[Instruction]:
+        """`uses` for many local names in turn. It also gives the instructions that the reader does not know."""
+        return map(read_instruction, self._body.mentions.get(name, ()))
+
     def definition(self, value: Value) -> Instruction | None:
         """The instruction that gives a value; None for a parameter or a constant."""
         line = self._body.definitions.get(value.text)

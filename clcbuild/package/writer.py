@@ -141,9 +141,13 @@ def _merge_signatures(built: Built) -> dict[str, Signature]:
     for binary in sorted(built.binaries, key=lambda binary: binary.spec.target.driver is None):
         for signature in binary.signatures:
             first, owner = merged.setdefault(signature.name, (signature, binary))
-            if first != signature and _for_any_pixels(first) == _for_any_pixels(signature):
-                merged[signature.name] = _for_any_pixels(first), owner
-            elif first != signature and binary.spec.target.driver:
+            if first == signature:
+                continue
+            if _without_findings(first) == _without_findings(signature):
+                merged[signature.name] = _common_findings(first, signature), owner
+            elif not binary.spec.target.driver:
+                merged[signature.name] = first.as_declared(), owner
+            else:
                 raise BuildError(
                     f"{built.variant}: the kernel {signature.name!r} must have one signature, but has\n"
                     f"  {first.declaration()} for {owner.spec} and\n"
@@ -152,8 +156,15 @@ def _merge_signatures(built: Built) -> dict[str, Signature]:
     return {name: _with_records(signature, built.records.get(name, ())) for name, (signature, _) in merged.items()}
 
 
-def _for_any_pixels(signature: Signature) -> Signature:
-    return signature._replace(parameters=tuple(each._replace(pixels="") for each in signature.parameters))
+def _without_findings(signature: Signature) -> Signature:
+    """Without what the compiler found out from the kernel's body, which may differ between archs."""
+    parameters = signature.as_declared().parameters
+    return signature._replace(parameters=tuple(each._replace(pixels="") for each in parameters))
+
+
+def _common_findings(one: Signature, other: Signature) -> Signature:
+    columns = zip(one.parameters, other.parameters, _without_findings(one).parameters, strict=True)
+    return one._replace(parameters=tuple(first if first == second else bare for first, second, bare in columns))
 
 
 def _with_records(signature: Signature, records: Sequence[str]) -> Signature:

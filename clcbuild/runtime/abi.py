@@ -61,12 +61,15 @@ class Parameter(NamedTuple):
     align: int = 1
     """The alignment of a struct, or of what a pointer points to."""
     writable: bool = False
+    """Whether the kernel may write to what it points to."""
     define: int = -1
     """Its number if it is a run-time define, which `variant()` supplies after the kernel's own arguments."""
     record: str = ""
     """As JSON, the layout of a struct, or of what a pointer points to if that has no `element`."""
     pixels: str = ""
     """For an image: "float" or "integer", if the kernel reads and writes it only as that."""
+    proved: bool = False
+    """Whether it is not `const`, and the compiler found it not `writable`. That holds only for what was built."""
 
     def layout(self) -> tuple[str, int]:
         """Its struct-module codes in the block, and their alignment."""
@@ -92,6 +95,11 @@ class Signature(NamedTuple):
     def arguments(self) -> list[Parameter]:
         """The parameters that a call passes, which leaves out the run-time defines."""
         return [each for each in self.parameters if each.define < 0]
+
+    def as_declared(self) -> Signature:
+        """Without what was `proved`, for code that the build has not seen."""
+        declared = (each._replace(writable=True, proved=False) if each.proved else each for each in self.parameters)
+        return self._replace(parameters=tuple(declared))
 
     def declaration(self) -> str:
         required = self.required_local_size

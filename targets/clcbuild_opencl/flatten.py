@@ -15,6 +15,7 @@ from clcbuild.errors import BuildError
 from clcbuild.source import BLOCK_COMMENT, COMMENT, LITERAL, Source, without_marks
 from clcbuild.target import Arch, Embedded
 from clcbuild.toolchain import LIBRARY
+from clcbuild_opencl.conditions import is_settled
 from clcbuild_opencl.opencl_program import GIVEN, OPTIONS_MARK
 
 _MAX_SIZE = 32 << 20
@@ -45,7 +46,8 @@ def flatten(variant: Source, arch: Arch) -> Embedded:
         _require_self_contained(content, variant, arch)
     if joiner.has_hidden_tests:
         _require_nothing_found(content, variant, arch, [*variant.include_dirs, *(path.parent for path in joiner.texts)])
-    return Embedded(content, tuple(map(str, joiner.texts)), tuple(map(str, joiner.absent)))
+    settled = is_settled("".join(parts), variant.runtime_defines)
+    return Embedded(content, tuple(map(str, joiner.texts)), tuple(map(str, joiner.absent)), settled)
 
 
 def _macros(variant: Source) -> Iterator[tuple[str, str | None]]:

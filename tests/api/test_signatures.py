@@ -24,7 +24,7 @@ def test_a_signature_is_read_through_typedefs_and_qualifiers(build, parameters):
         declared.append(f"{space} {f'alias{index}' if aliased else name} {'*' if space else ''}p{index}")
     signature = build("\n".join([*lines, f"kernel void k({', '.join(declared)}) {{}}"]), targets=[PTX]).k.signature
     kinds = {"": abi.NUMBER, "local": abi.LOCAL}
-    assert [(each.kind, each.element, each.width, each.writable) for each in signature.parameters] == [
+    assert [(each.kind, each.element, each.width, each.writable) for each in signature.as_declared().parameters] == [
         (kinds.get(space, abi.BUFFER), scalar, width, bool(space) and "const" not in space)
         for space, scalar, width, _ in parameters
     ]
