@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .abi import BUFFER, IMAGE, Signature
 from .arguments import Call, add_arrays, refusal
-from .arrays import HOST, SOME_GPU, Found
-from .devices import BindingLauncher, Bound, Devices, KeepingLauncher, Launcher, advice
+from .arrays import HOST, SOME_GPU, Found, remember
+from .devices import Devices, Launcher, advice
 from .errors import BinaryRefused, DeviceError
-from .ranges import Range, make_range, sizes
+from .names import order
+from .ranges import make_range, sizes
 from .reading import reader
+from .routes import Direct, Notices, Route
 from .variants import Variant
-
-#: `Array.on_write` for each array that the kernel may write to and that has one, after its number among the arrays.
-Notices = list[tuple[int, Callable[[Any], object]]]
-#: What launches a call that needs no copies or events, on which stream, its notices, and what then takes its arrays.
-Direct = tuple[Bound, int | None, Notices, Callable[[object], None] | None]
 
 
 class Compiled:
@@ -32,19 +29,36 @@ class Compiled:
         self._unpack = signature.arguments_format().unpack
         self.checked: dict[tuple[Any, ...], Direct] = {}
         """The calls that `check` has passed and found a direct launch for, by all that it depended on."""
-        self._loaded: dict[str, tuple[Launcher, BindingLauncher | None]] = {}
+        self._loaded: dict[str, Launcher] = {}
+        self._orders: dict[tuple[Any, ...], Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {}
 
     def call(self, packed: bytes, facts: tuple[Any, ...]) -> Call:
         """For what `read` gave."""
         return Call(list(self._unpack(packed)), *facts[:2])
 
+    def in_order(self, arguments: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """All of a call's arguments, by position."""
+        form = len(arguments), *named
+        if (arrange := self._orders.get(form)) is None:
+            places = order(self.title, self.parameters, len(arguments), list(named))
+            arrange = tuple if places == sorted(places) else operator.itemgetter(*places)
+            remember(self._orders, form, arrange)
+        return arrange((*arguments, *named.values()))
+
     def check(
-        self, call: Call, arrays: Sequence[Found], total: Any, local: Any, offset: Any, device: Any
-    ) -> tuple[Launcher, Range | None, Direct | None]:
-        """Add the arrays to `call`, and find how to launch it. An empty range is None."""
+        self,
+        call: Call,
+        arrays: Sequence[Found],
+        defines: Mapping[str, Any],
+        total: Any,
+        local: Any,
+        offset: Any,
+        device: Any,
+    ) -> Route:
+        """Add the arrays to `call`, and find how to launch it."""
         add_arrays(self.title, self.parameters, arrays, call)
         name = self._place(call, device)
-        launcher, binding = self._loaded.get(name) or self._load(name)
+        launcher, is_specialised = self.launcher(name, defines)
         try:
             work = make_range(
                 sizes("global_size", total),
@@ -54,26 +68,31 @@ class Compiled:
             )
         except (TypeError, ValueError) as error:
             raise type(error)(f"{self.title}: {error}") from None
-        stream = call.arrays[0][2].stream if call.stream is None and call.arrays else call.stream
-        if not (
-            work and binding and _is_direct(call, name, stream) and (bound := binding.bind(work, call.local_bytes))
-        ):
-            return launcher, work, None
-        keep = None
-        if name != HOST and (unpooled := [array.size for *_, array in call.arrays if not array.pooled]):
-            if not isinstance(binding, KeepingLauncher):
-                return launcher, work, None
-            keep = functools.partial(binding.keep, stream or 0, sum(unpooled))
-        return launcher, work, (bound, stream, self.notices(arrays), keep)
+        return Route(launcher, is_specialised, name, call, work, self._notices(arrays))
 
-    def notices(self, arrays: Sequence[Found]) -> Notices:
+    def name_of(self, device: Any) -> str:
+        """The full name for what `device=` was given. Each generated package has its own class Device."""
+        name = getattr(device, "name", None) if type(device).__name__ == "Device" else device
+        if not isinstance(name, str):
+            raise TypeError(f'{self.title}: device must be a string such as "cuda:0" or a Device, not {device!r}')
+        return self._devices.get(name).name
+
+    def launcher(self, name: str, defines: Mapping[str, Any]) -> tuple[Launcher, bool]:
+        """That for the device of this name, and whether it is only for these values of the run-time defines."""
+        launcher, types = self._loaded.get(name) or self._load(name), self.variant.runtime_defines
+        if types and hasattr(launcher, "specialised"):
+            # One that this kernel does not read may still be named elsewhere in the source.
+            return launcher.specialised({key: (kind, defines.get(key, 0)) for key, kind in types.items()}), True
+        return launcher, False
+
+    def _notices(self, arrays: Sequence[Found]) -> Notices:
         pointers = (each for each in self.parameters if each.kind in (BUFFER, IMAGE))
         found = (
             each.writable and traits.named.get("on_write") for each, (*_, traits) in zip(pointers, arrays, strict=True)
         )
         return [(number, notice) for number, notice in enumerate(found) if notice]
 
-    def _load(self, name: str) -> tuple[Launcher, BindingLauncher | None]:
+    def _load(self, name: str) -> Launcher:
         device = self._devices.get(name)
         refused = ""
         for candidates in self.variant.offers(device, self.signature.name):
@@ -84,8 +103,7 @@ class Compiled:
                     refused += f"\n{binary.spec} was refused: {error}"
                     candidates.remove(binary)
                 else:
-                    binding = launcher if isinstance(launcher, BindingLauncher) else None
-                    return self._loaded.setdefault(name, (launcher, binding))
+                    return self._loaded.setdefault(name, launcher)
         raise DeviceError(
             f"{self.title} has no binary for {device.name} ({device.description}): "
             f"{advice(device, self.binaries)}{refused}"
@@ -93,9 +111,7 @@ class Compiled:
 
     def _place(self, call: Call, device: Any) -> str:
         """The name of the device to run on. Host arrays go to another only when `device` asks, as copies are slow."""
-        if device is not None and not isinstance(device, str):
-            raise TypeError(f'{self.title}: device must be a string such as "cuda:0", not {device!r}')
-        name, first = None if device is None else self._devices.get(device).name, None
+        name, first = None if device is None else self.name_of(device), None
         for index, (place, parameter, array) in enumerate(call.arrays):
             if array.device == SOME_GPU:
                 if not array.size:  # It has no address to tell by.
@@ -105,20 +121,7 @@ class Compiled:
             if name is None:
                 name, first = array.device, parameter
             elif array.device != name and (device is None or array.device != HOST):
-                reason = f"'{first.name}' is on {name}" if first else f"device={device!r}"
+                reason = f"'{first.name}' is on {name}" if first else f"device={getattr(device, 'name', device)!r}"
                 hint = "; name the GPU in device= to have host arrays copied" * (HOST in (name, array.device))
                 raise refusal(self.title, parameter, ValueError(f"is on {array.device}, but {reason}{hint}"))
         return name or (self._devices.holding(None) if call.arrays else HOST)
-
-
-def _is_direct(call: Call, device: str, stream: int | None) -> bool:
-    """Whether a call is one that `BindingLauncher.bind` is for."""
-    if device == HOST:
-        return stream is None
-    return all(
-        array.device == device
-        and (array.pooled or array.owns_stream)
-        and array.stream == stream
-        and not array.address % parameter.align
-        for _, parameter, array in call.arrays
-    )

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import functools
+import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from .arrays import Found
+from .arrays import remember
 from .binaries import fitting
-from .compiled import Compiled, Notices
-from .devices import PreparingLauncher, prepared
+from .compiled import Compiled
 from .ranges import sizes
-
-_REMEMBERED_CALLS = 1024
+from .routes import ARRAYS, Direct
 
 
 class KernelBase:
@@ -24,6 +22,8 @@ class KernelBase:
         self.__name__, self.__doc__ = compiled.signature.name, compiled.declaration
         self._program, self._compiled, self._binaries = program, compiled, compiled.binaries
         self._defines = defines
+        self._checked: dict[tuple[Any, ...], Direct] = {}
+        """`Compiled.checked` for the devices that compile the run-time defines in."""
 
     def __repr__(self) -> str:
         return f"<{self.__doc__}>"
@@ -39,6 +39,12 @@ class KernelBase:
             if each.name == parameter:
                 return numpy_dtype(self._compiled.title, each)
         raise KeyError(f"{self.__doc__} has no parameter {parameter!r}")
+
+    def max_work_group_size(self, device: Any) -> int:
+        """The most work-items that a group of this kernel can have on a `Device`, or on the device of this name."""
+        compiled = self._compiled
+        limits = compiled.launcher(compiled.name_of(device), self._defines)[0].limits
+        return math.prod(limits.required) if limits.required else limits.items
 
     def binary(self, spec: str) -> bytes:
         """The loadable image that holds this kernel, for a spec of the form `TARGET` or `TARGET:ARCH`."""
@@ -62,10 +68,13 @@ class Kernel(KernelBase):
         global_size: Any,
         local_size: Any = None,
         global_offset: Any = None,
-        device: str | None = None,
+        device: Any = None,
         stream: Any = None,
+        **named: Any,
     ) -> None:
         """Run `global_size` work-items in groups of `local_size`, on `device` or else where the arrays live."""
+        if named:
+            arguments = self._compiled.in_order(arguments, named)
         compiled = self._compiled
         packed, arrays, facts = compiled.read(arguments, self._defines, stream)
         try:
@@ -77,26 +86,17 @@ class Kernel(KernelBase):
                 global_offset if global_offset is None else sizes("", global_offset),
                 device,
             )
-            direct = compiled.checked.get(key)
+            direct = compiled.checked.get(key) or self._checked.get(key)
         except TypeError:  # The check says what is wrong.
             direct = None
         if direct is None:
             call = compiled.call(packed, facts)
-            launcher, work, direct = compiled.check(call, arrays, global_size, local_size, global_offset, device)
-            if direct is None:
-                if work is not None:
-                    _announce(compiled.notices(arrays), arrays)
-                    launcher.launch(call, work, call.stream)
-                return
-            if len(compiled.checked) >= _REMEMBERED_CALLS:
-                compiled.checked.clear()
-            compiled.checked[key] = direct
-        launch, stream, notices, keep = direct
-        if notices:
-            _announce(notices, arrays)
-        launch(packed, stream)
-        if keep:
-            keep(arrays)
+            found = compiled.check(call, arrays, self._defines, global_size, local_size, global_offset, device)
+            if (direct := found.direct) is None:
+                return found.launch(call, arrays)
+            remember(self._checked if found.is_specialised else compiled.checked, key, direct)
+        launch, stream = direct
+        return launch(packed, arrays if stream is ARRAYS else stream)
 
     def prepare(
         self,
@@ -105,35 +105,15 @@ class Kernel(KernelBase):
         global_size: Any,
         local_size: Any = None,
         global_offset: Any = None,
-        device: str | None = None,
+        device: Any = None,
         stream: Any = None,
+        **named: Any,
     ) -> Callable[[], None]:
         """Check a call once, and return a function that launches it. It keeps the arrays and the current stream."""
-        packed, arrays, facts = self._compiled.read(arguments, self._defines, stream)
-        call = self._compiled.call(packed, facts)
-        launcher, work, direct = self._compiled.check(call, arrays, global_size, local_size, global_offset, device)
-        if work is None:
-            return lambda: None
-        launch: Callable[[], None]
-        if direct is not None:
-            launch = prepared(direct[0], packed, direct[1], call)
-        elif isinstance(launcher, PreparingLauncher):
-            launch = launcher.prepare(call, work, call.stream)
-        else:
-            launch = functools.partial(launcher.launch, call, work, call.stream)
-        notices, keep = self._compiled.notices(arrays), direct[3] if direct else None
-        if not (notices or keep):
-            return launch
-
-        def launch_and_tell() -> None:
-            _announce(notices, arrays)
-            launch()
-            if keep:
-                keep(arrays)
-
-        return launch_and_tell
-
-
-def _announce(notices: Notices, arrays: Sequence[Found]) -> None:
-    for number, notice in notices:
-        notice(arrays[number][0])
+        if named:
+            arguments = self._compiled.in_order(arguments, named)
+        compiled = self._compiled
+        packed, arrays, facts = compiled.read(arguments, self._defines, stream)
+        call = compiled.call(packed, facts)
+        found = compiled.check(call, arrays, self._defines, global_size, local_size, global_offset, device)
+        return found.prepare(call, packed, arrays)
