@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from clcbuild.execution import stamps
 from clcbuild.execution.cache import Cache, digest
 from clcbuild.project import freshness
 
@@ -46,25 +47,4 @@ def _stamps(trees: Iterable[str]) -> str:
     """Changes when a package is installed or removed, or a file in `trees` is written."""
     installed = [folder for folder in sys.path if folder and folder != os.getcwd()]
     names = [sorted(os.listdir(folder)) for folder in installed if os.path.isdir(folder)]
-    return digest(names, [stamp for tree in trees for stamp in _walk(tree)])
-
-
-def _walk(path: str) -> Iterator[tuple[object, ...]]:
-    try:
-        with os.scandir(path) as entries:
-            for entry in sorted(entries, key=lambda entry: entry.name):
-                if not entry.is_dir():
-                    yield _stamp(entry.path)
-                elif entry.name != "__pycache__":
-                    yield from _walk(entry.path)
-    except OSError:
-        yield _stamp(path)
-
-
-def _stamp(path: str) -> tuple[object, ...]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return (path,)
-    # The change time moves even when an edit keeps the size and restores the modification time.
-    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return digest(names, stamps.of_trees(trees))

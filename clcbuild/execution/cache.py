@@ -1,20 +1,24 @@
 """A content-addressed store on disk. It is disposable: any fault in it is a miss."""
 
 import contextlib
-import hashlib
 import os
 import pickle
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from clcbuild.runtime import host
+
 SIZE_LIMIT = 2 << 30
-_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_CHECKSUM_SIZE = 4
 _BUCKETS = 16
 
 
 def digest(*parts: object) -> str:
     """A key for bytes, strings and values whose repr is all there is to them."""
+    import hashlib  # It loads OpenSSL, which a program that is found in the cache would wait for.
+
     state = hashlib.sha256()
     for part in parts:
         # The repr of long texts would take longer than their hash.
@@ -38,25 +42,23 @@ def digest_of_files(path: Path, without: Iterable[str] = ()) -> str:
 
 def default_folder() -> Path:
     """`CLCBUILD_CACHE_DIR`, or else the user's cache folder."""
-    if chosen := os.environ.get("CLCBUILD_CACHE_DIR"):
-        return Path(chosen).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_cache_path("clcbuild")
+    return Path(host.cache_folder())
 
 
 class Cache:
     """Safe to share between threads and between builds."""
 
     def __init__(self, folder: Path | None = None, size_limit: int = SIZE_LIMIT) -> None:
-        self.folder = folder or default_folder()
+        self.folder = folder.absolute() if folder else default_folder()
         # Entries are unpickled, so they live in a folder that only this user can write.
         self._entries = self.folder / f"entries-{os.getuid() if hasattr(os, 'getuid') else 0}"
         self._size_limit = size_limit
         self._grown: set[Path] = set()
-        self._usable = self._open()
+        self.usable = self._open()
 
     def _open(self) -> bool:
+        if not self.folder.is_absolute():  # The user has no home.
+            return False
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._entries.mkdir(mode=0o700, exist_ok=True)
@@ -66,7 +68,7 @@ class Cache:
 
     def get(self, key: str) -> Any:
         """The stored value, or None."""
-        if not self._usable:
+        if not self.usable:
             return None
         path = self._entries / key[0] / key
         try:
@@ -81,19 +83,25 @@ class Cache:
         return pickle.loads(payload)
 
     def put(self, key: str, value: object) -> None:
-        if not self._usable:
-            return
+        payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        self.put_file(key, _checksum(key, payload) + payload)
+
+    def put_file(self, key: str, content: bytes) -> Path | None:
+        """Store bytes as they are, for a loader to open. None if they could not be stored."""
+        if not self.usable:
+            return None
         bucket = self._entries / key[0]
         partial = bucket / f"{key}.{os.urandom(8).hex()}"  # Builds in two containers may have one process id.
-        payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         try:
             bucket.mkdir(exist_ok=True)
-            partial.write_bytes(_checksum(key, payload) + payload)
+            partial.write_bytes(content)
             partial.replace(bucket / key)
             self._grown.add(bucket)
         except OSError:
             with contextlib.suppress(OSError):
                 partial.unlink()
+            return None
+        return bucket / key
 
     def trim(self) -> None:
         """Bring each bucket that has grown back under its share of the size limit."""
@@ -118,7 +126,7 @@ class Cache:
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
-    return bytes.fromhex(digest(key, payload))
+    return zlib.crc32(payload, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_SIZE)
 
 
 def _files(bucket: Path) -> Iterator[tuple[float, int, str]]:

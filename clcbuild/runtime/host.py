@@ -12,7 +12,7 @@ from .errors import DeviceError
 if TYPE_CHECKING:
     import ctypes
 
-__all__ = ["arch_name", "load_library", "machine", "system"]
+__all__ = ["arch_name", "cache_folder", "load_library", "machine", "system"]
 
 
 _SYSTEMS = {"win32": "windows", "darwin": "macos"}
@@ -36,6 +36,16 @@ def machine() -> str:
 def arch_name(system: str, processor: str) -> str:
     """The name under which a library is built. Those for Linux have no prefix."""
     return processor if system == "linux" else f"{system}-{processor}"
+
+
+def cache_folder() -> str:
+    """`CLCBUILD_CACHE_DIR`, or else clcbuild's among the user's caches. It is relative if the user has no home."""
+    if chosen := os.environ.get("CLCBUILD_CACHE_DIR"):
+        return os.path.abspath(os.path.expanduser(chosen))
+    if sys.platform == "win32":
+        return os.path.join(os.environ.get("LOCALAPPDATA", ""), "clcbuild", "clcbuild", "Cache")
+    usual = os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
+    return os.path.join(os.environ.get("XDG_CACHE_HOME", "").strip() or usual, "clcbuild")
 
 
 def load_library(binary: Binary) -> ctypes.CDLL:

@@ -1,0 +1,32 @@
+"""Tells cheaply, without reading them, that tools or outputs are still the files that they were."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+
+def of_trees(trees: Iterable[str]) -> int:
+    """Changes when a file in one of these folders, or one of these files, is written, added, renamed or removed."""
+    # The change time moves even when an edit keeps the size and restores the modification time.
+    statuses = (status for tree in trees for status in _statuses(tree))
+    return hash(frozenset((each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in statuses))
+
+
+def _statuses(path: str) -> Iterator[os.stat_result]:
+    try:
+        if not os.path.isdir(path):
+            yield os.stat(path)
+            return
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if not entry.is_dir():
+                    yield entry.stat()
+                elif entry.name != "__pycache__":
+                    yield from _statuses(entry.path)
+    except OSError:
+        return  # What is missing changes the stamp by that.
+
+
+def distributions(folders: Iterable[str]) -> list[str]:
+    """The names and versions of what is installed in these folders. Any of them may be a plugin."""
+    names = (name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
+    return sorted({name for name in names if name.endswith((".dist-info", ".egg-info"))})
