@@ -20,6 +20,10 @@ LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
 _FLOATS = {2: "half", 4: "float", 8: "double"}
+#: By their names in ml_dtypes, PyTorch and JAX, whose `float8_e4m3` is not OCP's format.
+SMALL_FLOAT_DTYPES = {"bfloat16": "bfloat16", "float8_e4m3fn": "float8_e4m3", "float8_e5m2": "float8_e5m2"}
+#: NumPy's type numbers for those that other packages register.
+_ADDED_NUMBERS = range(256, 2048)
 
 #: How many kinds of array a table of their traits holds.
 REMEMBERED_TRAITS = 1024
@@ -87,6 +91,25 @@ def scalar_name(kind: str, size: int) -> str | None:
     if kind in ("i", "u", "b") and size in _INTEGERS:
         return _INTEGERS[size] if kind == "i" else f"u{_INTEGERS[size]}"
     return None
+
+
+def element_named(dtype: str) -> str:
+    """`Array.element` for the name of a dtype that NumPy itself lacks."""
+    if dtype == "float8_e4m3":
+        return "the float8_e4m3 that has infinities; ours is the dtype float8_e4m3fn"
+    return SMALL_FLOAT_DTYPES.get(dtype, dtype)
+
+
+def added_element(dtype: Any) -> str | None:
+    """`Array.element` for a dtype that a package such as ml_dtypes has added to NumPy. None for any other object."""
+    return _added_element(dtype) if getattr(dtype, "num", 0) in _ADDED_NUMBERS else None
+
+
+@functools.lru_cache(maxsize=64)  # NumPy takes microseconds to tell a name.
+def _added_element(dtype: Any) -> str:
+    if not dtype.isnative:
+        raise ValueError("must be in this machine's byte order")
+    return element_named(dtype.name)
 
 
 def stream_handle(stream: Any) -> int:

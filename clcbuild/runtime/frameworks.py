@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .arrays import PER_THREAD_STREAM, Found, Traits, remember, scalar_name, traits
+from .arrays import PER_THREAD_STREAM, Found, Traits, added_element, element_named, remember, scalar_name, traits
 from .interchange import read_typestr
 
 
@@ -74,7 +74,7 @@ class _Torch:
 def _torch_element(dtype: Any) -> str:
     name = str(dtype).removeprefix("torch.")
     plain = name.removesuffix(str(8 * dtype.itemsize)) in ("int", "uint", "float", "complex", "bool")
-    return (plain and scalar_name(name[0], dtype.itemsize)) or name
+    return (plain and scalar_name(name[0], dtype.itemsize)) or element_named(name)
 
 
 class _CuPy:
@@ -101,7 +101,8 @@ class _CuPy:
 
     def _describe(self, array: Any, key: tuple[Any, ...]) -> Traits:
         dtype, shape, index, stream, kind = key
-        element, record = read_typestr(dtype.str, dtype.descr)[0], dtype if dtype.names else None
+        element = added_element(dtype) or read_typestr(dtype.str, dtype.descr)[0]
+        record = dtype if dtype.names else None
         # The pool knows only the stream that an array was made on, and cannot be told of another.
         pooled = stream in (0, PER_THREAD_STREAM)
         fields = array.nbytes, shape, element, True, f"{self._gpu}:{index}", stream, pooled

@@ -17,6 +17,8 @@ from .arrays import (
     Array,
     Destination,
     Found,
+    added_element,
+    element_named,
     scalar_name,
     stream_handle,
     traits,
@@ -28,7 +30,8 @@ _TENSOR = struct.Struct("=QiiiBBHQQQ")
 _VERSIONED = struct.Struct("=IIQQQ")
 _READ_ONLY, _COPIED = 1, 2
 _TYPE_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-_BFLOAT = 4
+#: DLPack's other codes, by the names of their dtypes.
+_NAMED_TYPES = {4: "bfloat16", 8: "float8_e4m3", 10: "float8_e4m3fn", 11: "float8_e4m3fnuz", 12: "float8_e5m2"}
 #: By DLDeviceType. Pinned memory is the host's, and managed memory the GPU's.
 _DEVICE_KINDS = {1: HOST, 2: "cuda", 3: HOST, 10: "hip", 11: HOST, 13: "cuda"}
 _MANAGED = 13  # Its device id is always 0.
@@ -93,7 +96,7 @@ def _from_dlpack(value: Any, destination: Destination) -> Found:
     if strides_at:
         _require_contiguous(shape, _integers(strides_at, rank), 1)
     element = scalar_name(_TYPE_KINDS.get(code, ""), bits // 8) if bits % 8 == 0 else None
-    element = element or (f"bfloat{bits}" if code == _BFLOAT else f"DLPack type {code} of {bits} bits")
+    element = element or element_named(_NAMED_TYPES.get(code, f"DLPack type {code} of {bits} bits"))
     # JAX's arrays are immutable, and its capsules do not say so.
     writable = not flags & (_READ_ONLY | _COPIED) and not is_jax
     size = math.prod(shape) * bits * lanes // 8
@@ -130,6 +133,7 @@ def _from_interface(value: Any, interface: dict[str, Any]) -> Found:
         raise ValueError("must not have a mask")
     shape, (address, read_only) = tuple(interface["shape"]), interface["data"]
     element, itemsize = read_typestr(interface["typestr"], interface.get("descr") or ())
+    element = added_element(getattr(value, "dtype", None)) or element  # Its type string tells only the size.
     if interface.get("strides") is not None:
         _require_contiguous(shape, interface["strides"], itemsize)
     fields = math.prod(shape) * itemsize, shape, element, not read_only, SOME_GPU, _stream_of(interface)

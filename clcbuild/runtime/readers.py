@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .arrays import REMEMBERED_TRAITS, UNTYPED, Destination, Found, Traits, remember, scalar_name
+from .arrays import REMEMBERED_TRAITS, UNTYPED, Destination, Found, Traits, added_element, remember, scalar_name, traits
 
 Reader = Callable[[Any], Found]
 """It raises TypeError or ValueError, with a text that follows the argument's name."""
@@ -62,11 +62,20 @@ def _read_numpy(value: Any) -> Found:
             return value, _read_only_address(value), _read_only_traits[value.dtype, value.shape]
         return (start := _at_start(value)), _address_of(start), _writable_traits[value.dtype, value.shape]
     except (KeyError, TypeError, ValueError, BufferError):
-        pass
+        if element := added_element(value.dtype):
+            return _read_added(value, element)
     owner, address, its_traits = found = _read_buffer(value)
     known = _writable_traits if its_traits.of(owner, address).writable else _read_only_traits
     remember(known, (value.dtype, value.shape), its_traits)
     return found
+
+
+def _read_added(value: Any, element: str) -> Found:
+    """An array of a dtype such as bfloat16, whose buffer has no format."""
+    flags = value.flags
+    if not flags.c_contiguous:
+        raise ValueError("must be C-contiguous")
+    return value, _read_only_address(value), traits(value.nbytes, value.shape, element, bool(flags.num & _WRITEABLE))
 
 
 def _read_shared(value: Any) -> Found:

@@ -91,7 +91,7 @@ def test_tensors_whose_memory_is_not_their_value_are_refused(kernels, torch):
         (torch.ones(2, 2).T, ValueError, "must be C-contiguous"),
         (torch.ones(1).expand(4), ValueError, "must be C-contiguous"),
         (torch.ones(4, dtype=torch.bfloat16), TypeError, "must hold float, not bfloat16"),
-        (torch.ones(4, dtype=torch.float8_e4m3fn), TypeError, "must hold float, not float8_e4m3fn"),
+        (torch.ones(4, dtype=torch.float8_e4m3fn), TypeError, "must hold float, not float8_e4m3"),
         (torch.ones(2, dtype=torch.complex64).conj(), ValueError, "pending conjugation"),
         (torch.ones(1, dtype=torch.complex64).conj().imag, ValueError, "pending conjugation or negation"),
         (torch.ones(4).to_sparse(), TypeError, "must be a dense tensor"),
