@@ -22,14 +22,16 @@ NOTICE = "<!-- Generated: python scripts/api_reference.py -->"
 #: Where in the runtime each name of a generated package is defined, and then the types that those lead to.
 EXPORTED = {
     "programs": "programs.Programs",
-    "devices": "devices.Devices.describe",
+    "devices": "device.Device._all",
     "Local": "arguments.Local",
     "Image": "images.Image",
     "Sampler": "images.Sampler",
     "DeviceError": "errors.DeviceError",
     "KernelError": "errors.KernelError",
+    "Device": "device.Device",
+    "DeviceArray": "device_arrays.DeviceArray",
 }
-REACHED = {"A program": "programs.Program", "A kernel": "kernel.Kernel", "A row of `devices()`": "devices.DeviceInfo"}
+REACHED = {"A program": "programs.Program", "A kernel": "kernel.Kernel", "A timer": "device.Timer"}
 
 _CALLED_BY_SYNTAX = ("__call__", "__getitem__")
 

@@ -7,7 +7,7 @@ import os
 #: The generated package's own names. A program with one of them is reached through `programs`.
 EXPORTS = ("programs", "devices", "Local", "Image", "Sampler", "DeviceError")
 #: More of its names, which give way to a program that has one of them.
-YIELDING_EXPORTS = ("KernelError",)
+YIELDING_EXPORTS = ("KernelError", "Device", "DeviceArray")
 #: A program's own names. A kernel with one of them is reached by indexing.
 PROGRAM_METHODS = ("opencl", "variant")
 INDEX = "_clcbuild.json"
@@ -39,14 +39,21 @@ def export(namespace: dict[str, object]) -> None:
         assert isinstance(programs, Programs)
         if name == "programs":
             return programs
-        if name == "devices":
-            return programs.devices.describe
+        if name == "devices" or (name == "Device" and name not in programs):
+            from .device import class_for
+
+            device_class = class_for(programs.devices)
+            return device_class if name == "Device" else device_class._all
         if name == "__all__":
             return list(dict.fromkeys([*EXPORTS, *YIELDING_EXPORTS, *filter(str.isidentifier, programs)]))
         if name == "KernelError" and name not in programs:
             from .errors import KernelError
 
             return KernelError
+        if name == "DeviceArray" and name not in programs:
+            from .device_arrays import DeviceArray
+
+            return DeviceArray
         if name not in programs:
             raise AttributeError(f"{namespace['__name__']} has no program {name!r}; it has: {', '.join(programs)}")
         return programs[name]

@@ -12,7 +12,7 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Protocol, TypeGuard, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from .abi import Signature
 from .arguments import Call
@@ -87,13 +87,16 @@ class KeepingLauncher(Protocol):
 
 
 class Device(Protocol):
-    """Where kernels run. It may also be a `DeviceWithMemory` or a `DeviceWithGraphs`."""
+    """Where kernels run. It may also be a `DeviceWithMemory`, a `DeviceWithGraphs` or a `memory.DeviceWithArrays`."""
 
     name: str
     """As in `device=`: the target's `device_kind`, and then perhaps a colon and its number or a word."""
-    description: str
     spec: str
     """The target spec that would build for it."""
+
+    @property
+    def description(self) -> str:
+        """A plain attribute will do."""
 
     def choose(self, binaries: Sequence[Binary]) -> Binary | None:
         """The best of its driver's binaries that it can run."""
@@ -118,14 +121,7 @@ class DeviceWithGraphs(Protocol):
         """Whether a stream of any device of its kind is being captured."""
 
 
-class DeviceInfo(NamedTuple):
-    """One device, or a driver that has none."""
-
-    name: str
-    """As in `device=`."""
-    usable: bool
-    description: str
-    """What it is, or why it cannot be used."""
+DeviceInfo = Any
 
 
 class Devices:
@@ -133,7 +129,7 @@ class Devices:
 
     def __init__(self, kinds: Sequence[str], binaries: Callable[[], Iterable[Binary]]) -> None:
         """`binaries` gives all that the package holds."""
-        self._kinds, self._binaries = kinds, binaries
+        self.kinds, self._binaries = kinds, binaries
         self._opened: dict[str, Sequence[Device]] = {}
 
     def of_kind(self, kind: str) -> Sequence[Device]:
@@ -151,8 +147,8 @@ class Devices:
         kind, colon, which = name.partition(":")
         if not kind.isidentifier() or (colon and not which[:1].isalnum()):
             raise ValueError(f'device must be like "cpu", "cuda:0" or "hip:0", not {name!r}')
-        if kind not in self._kinds:
-            built = sorted({binary.device_kind for binary in self._binaries()} & set(self._kinds))
+        if kind not in self.kinds:
+            built = sorted({binary.device_kind for binary in self._binaries()} & set(self.kinds))
             raise DeviceError(
                 f"this package has no binaries for {kind!r} devices; it has them for: {', '.join(built) or 'none'}. "
                 "Name one of those in device=, or add a target in [tool.clcbuild]"
@@ -170,7 +166,7 @@ class Devices:
     def holding(self, address: int | None) -> str:
         """The name of the GPU whose memory has this address; for None, of the first GPU."""
         reasons = []
-        for kind in self._kinds:
+        for kind in self.kinds:
             try:
                 for device in self.of_kind(kind):
                     name = device.name
@@ -185,20 +181,17 @@ class Devices:
         device = self.get(kind)
         return _follows(device, DeviceWithGraphs) and device.is_capturing(stream)
 
-    def describe(self) -> list[DeviceInfo]:
-        """Every device, and why a driver has none. One is usable if some binary of the package fits it."""
-        binaries = list(self._binaries())
-        rows = []
-        for kind in self._kinds:
-            built = [binary for binary in binaries if binary.device_kind == kind]
-            try:
-                for device in self.of_kind(kind):
-                    usable = device.choose(built) is not None
-                    problem = "" if usable else f": {advice(device, binaries)}"
-                    rows.append(DeviceInfo(device.name, usable, device.description + problem))
-            except DeviceError as error:
-                rows.append(DeviceInfo(kind, False, str(error)))
-        return rows
+    def serves(self, kind: str) -> bool:
+        """Whether the package has anything for this kind of device."""
+        return any(binary.device_kind == kind for binary in self._binaries())
+
+    def is_usable(self, device: Device) -> bool:
+        """It stops at the first binary that fits, so that it reads little of a large package."""
+        kind = device.name.partition(":")[0]
+        return any(binary.device_kind == kind and device.choose([binary]) for binary in self._binaries())
+
+    def advice(self, device: Device) -> str:
+        return advice(device, self._binaries())
 
 
 def _follows(device: Device, protocol: Callable[..., _Protocol]) -> TypeGuard[_Protocol]:

@@ -6,7 +6,8 @@ import ctypes
 import functools
 from abc import abstractmethod
 from collections.abc import Sequence
-from ctypes import c_void_p
+from ctypes import c_size_t, c_void_p
+from typing import TYPE_CHECKING, ClassVar
 
 from .abi import Signature
 from .arrays import PER_THREAD_STREAM
@@ -15,6 +16,10 @@ from .errors import BinaryRefused, DeviceError
 from .gpu_context import Context, GpuContexts
 from .gpu_launch import GpuLauncher
 from .gpu_library import Library
+
+if TYPE_CHECKING:
+    from .gpu_memory import GpuMemory
+    from .memory import Properties
 
 __all__ = ["Gpu", "Library"]
 
@@ -26,6 +31,8 @@ class Gpu(GpuContexts):
 
     description: str
     spec: str
+    queries: ClassVar[tuple[int, int, int]]
+    """The numbers of its attributes for compute units, the most work-items in a group, and the sub-group size."""
 
     def __init__(self, library: Library, ordinal: int) -> None:
         super().__init__(library, ordinal)
@@ -33,6 +40,7 @@ class Gpu(GpuContexts):
         name = ctypes.create_string_buffer(256)
         library.call("device_name", name, len(name), self.handle)
         self.product = name.value.decode(errors="replace")
+        self._memory: GpuMemory | None = None
 
     @abstractmethod
     def choose(self, binaries: Sequence[Binary]) -> Binary | None: ...
@@ -44,6 +52,25 @@ class Gpu(GpuContexts):
     def attribute(self, number: int) -> int:
         return self.library.ask("device_attribute", number, self.handle)
 
+    @functools.cached_property
+    def memory_bytes(self) -> int:
+        return self.library.ask("total_memory", self.handle, kind=c_size_t)
+
+    def properties(self) -> Properties:
+        from .memory import Properties, Rank
+
+        units, items, lanes = map(self.attribute, self.queries)
+        return Properties(Rank.NATIVE_GPU, units, self.memory_bytes, self.local_memory, items, lanes)
+
+    def memory(self) -> GpuMemory:
+        """That of `context`, where the frameworks' arrays are too."""
+        memory = self._memory
+        if memory is None or not self._is_alive(memory.context):
+            from .gpu_memory import GpuMemory
+
+            memory = self._memory = GpuMemory.of(self, self._own_context())
+        return memory
+
     def owns(self, address: int) -> bool:
         try:
             return self.library.ask("pointer_attribute", _POINTER_DEVICE_ORDINAL, address) == self.ordinal
@@ -54,7 +81,7 @@ class Gpu(GpuContexts):
 
     def is_capturing(self, stream: int) -> bool:
         # The per-thread stream exists only in a context.
-        exists = self.library.identity() is not None if stream == PER_THREAD_STREAM else bool(stream)
+        exists = self.library.identity() is not None if stream == PER_THREAD_STREAM else stream > 0
         return exists and self.library.is_capturing(stream)
 
     def load(self, binary: Binary, signature: Signature) -> GpuLauncher:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
 from ctypes import c_void_p
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from .errors import DeviceError
 from .gpu_library import Library
@@ -20,12 +21,18 @@ _EVENT_DISABLE_TIMING = 2
 _BATCH_BYTES = 64 << 20
 _BYTES_PER_LAUNCH = _BATCH_BYTES // 256
 
+_own_streams = itertools.count(-1, -1)
+
 
 class Context:
     """Modules, events and streams belong to one of these. Its methods need it to be current, unless they say not."""
 
     def __init__(self, library: Library, handle: int, identity: int) -> None:
         self.library, self.handle, self.identity = library, handle, identity
+        self.own_stream = next(_own_streams)
+        """A negative number for its default stream, whereas 0 means that of whichever context the thread has."""
+        self.memory: Any = None
+        """Its `GpuMemory`, once that is needed."""
         self.modules: dict[str, tuple[int, bytes]] = {}
         """By path, each with its image."""
         self.functions: dict[object, int] = {}
@@ -88,6 +95,10 @@ class GpuContexts(ABC):
     def context(self) -> int:
         """What `set_current` takes for this device, when nothing asks for another of its contexts."""
 
+    @property
+    @abstractmethod
+    def memory_bytes(self) -> int: ...
+
     def preferred_contexts(self, stream: int) -> Iterator[int]:
         """What to try before `context`, for work on a stream. Those of other devices are passed over."""
         return iter(())
@@ -121,10 +132,31 @@ class GpuContexts(ABC):
                 else:
                     context.hold(stream, kept)
 
+    def require_alive(self, context: Context | None) -> Context:
+        """For the context of arrays."""
+        if context is None or not self._is_alive(context):
+            raise DeviceError(f"an array's memory ended when {self.name} was reset, or when a kernel failed there")
+        return context
+
+    def _is_alive(self, context: Context) -> bool:
+        if self.library.forked:
+            raise self.library.fork_error()
+        return self.library.identity_of(context.handle) == context.identity
+
+    def queue_for(self, stream: int) -> tuple[Context, int]:
+        """The stream's context, and the handle that the driver knows it by."""
+        return self.context_for(stream), max(stream, 0)
+
     def context_for(self, stream: int) -> Context:
+        if stream < 0:
+            known = list(self._contexts.values())
+            return self.require_alive(next((each for each in known if each.own_stream == stream), None))
         for handle in self.preferred_contexts(stream):
             if found := self._look_up(handle):
                 return found
+        return self._own_context()
+
+    def _own_context(self) -> Context:
         if found := self._look_up(self.context):
             return found
         raise DeviceError(f"{self.name} has no usable context; a kernel may have failed in it")

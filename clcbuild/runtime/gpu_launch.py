@@ -7,15 +7,19 @@ import ctypes
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from ctypes import byref, c_void_p
-from typing import Any
+from ctypes import byref, c_int, c_void_p
+from typing import TYPE_CHECKING, Any
 
 from . import abi
 from .arguments import Call, refusal
-from .arrays import HOST, Array, remember
+from .arrays import HOST, remember
 from .devices import Bound
+from .errors import DeviceError
 from .gpu_context import Context, GpuContexts
 from .ranges import Limits, Range
+
+if TYPE_CHECKING:
+    from .memory import Memory
 
 # The two vendors agree on these.
 _MAX_GROUPS_IN_X, _MAX_GROUPS_IN_Y_OR_Z = 2**31 - 1, 65535
@@ -24,7 +28,7 @@ _INVALID_HANDLE = 400
 
 _PREFERRED_LOCAL_SIZE = 256
 _CACHED = 256
-_NO_ROUTE = None, True, None, None
+_NO_ROUTE = None, True, None, None, None
 
 
 class GpuLauncher:
@@ -35,13 +39,15 @@ class GpuLauncher:
         library = gpu.library
         self._gpu, self._library, self._load, self._name = gpu, library, load, signature.name
         self._launch, self.keep = library.function("launch"), gpu.keep
+        self._get_current, self._set_current = library.quick("get_current"), library.function("set_current")
         block, self._offsets = signature.block()
         self._pack, self._block_size = signature.arguments_format().pack, block.size
         self._prints = bool(details.get("prints"))
         self._takes_local = any(parameter.kind == abi.LOCAL for parameter in signature.parameters)
         self._spare: list[tuple[Any, ...]] = []
         self._routes: dict[int | None, tuple[Any, ...]] = {}
-        """By stream: the identity of its last context, what that holds, and the driver's function and stream."""
+        """By stream: the identity of its last context, what that holds, the driver's function and stream, and for
+        our own arrays the context's handle."""
         context = gpu.context_for(0)
         with library.current(context.handle):
             function = self._function(context)
@@ -67,7 +73,9 @@ class GpuLauncher:
         for _, parameter, array in call.arrays:
             if array.address % parameter.align and array.device != HOST:
                 raise refusal(self._name, parameter, ValueError(f"must be aligned to {parameter.align} bytes on a GPU"))
-        chosen = next((array.stream for _, _, array in call.arrays if array.stream), 0) if stream is None else stream
+        # A side stream comes first, and then that of our own arrays, which is tied to their context.
+        named = sorted((array.stream for _, _, array in call.arrays if array.stream), key=lambda each: each < 0)
+        chosen = next(iter(named), 0) if stream is None else stream
         return functools.partial(self._launch_in_order, call, work, chosen, rejoin=stream is None)
 
     def bind(self, work: Range, local_bytes: int) -> Bound | None:
@@ -89,12 +97,19 @@ class GpuLauncher:
                 block, pointers, current, where = frame = spare.pop()
             except IndexError:
                 block, pointers, current, where = frame = self._new_frame()
-            identity, held, function, queue = routes.get(stream, _NO_ROUTE)
-            if held or library.forked or identify(where) or current.value != identity:
-                status = _INVALID_HANDLE
-            else:
-                block.raw = arguments + record
+            identity, held, function, queue, own = routes.get(stream, _NO_ROUTE)
+            block.raw, status = arguments + record, _INVALID_HANDLE
+            if held or library.forked:
+                pass
+            elif not identify(where) and current.value == identity:
                 status = enqueue(function, x, y, z, width, height, depth, local_bytes, queue, pointers, None)
+            elif own is not None:
+                previous = self._switch_to(own)
+                try:
+                    if not identify(where) and current.value == identity:
+                        status = enqueue(function, x, y, z, width, height, depth, local_bytes, queue, pointers, None)
+                finally:
+                    self._switch_back(previous)
             spare.append(frame)
             if status == _INVALID_HANDLE:  # Also when a stream's handle has passed to one of another context.
                 self._find_route_and_launch(arguments, work, local_bytes, stream)
@@ -103,17 +118,33 @@ class GpuLauncher:
 
         return launch
 
+    def _switch_to(self, context: object) -> c_void_p | c_int:
+        self._get_current(byref(previous := self._library.current_type()))
+        self._set_current(context)
+        return previous
+
+    def _switch_back(self, previous: c_void_p | c_int) -> None:
+        """A thread that had no context keeps the first GPU's, which CUDA's runtime would have given it too."""
+        if previous.value or self._gpu.ordinal:
+            self._set_current(previous)
+
     def _find_route_and_launch(self, arguments: bytes, work: Range, local_bytes: int, given: int | None) -> None:
         """For a new stream, a thread with another context, or when earlier launches left arrays to release."""
-        library, stream = self._library, given or 0
-        context = self._gpu.context_for(stream)
+        library, (context, stream) = self._library, self._queue_for(given or 0)
         with library.current(context.handle):
             if context.held and not library.is_capturing(stream):
                 with library.despite_capture():
                     context.release_finished()
             self._enqueue(context, arguments, work, local_bytes, stream)
         function, queue = c_void_p.from_param(context.functions[self]), c_void_p.from_param(stream) if stream else None
-        remember(self._routes, given, (context.identity, context.held, function, queue))
+        own = library.current_type(context.handle) if given == context.own_stream else None
+        remember(self._routes, given, (context.identity, context.held, function, queue, own))
+
+    def _queue_for(self, stream: int) -> tuple[Context, int]:
+        try:
+            return self._gpu.queue_for(stream)
+        except DeviceError as error:
+            raise type(error)(f"{self._name}: {error}") from None
 
     def _check_limits(self, work: Range, local_bytes: int) -> None:
         if self._static_local + local_bytes > self._gpu.local_memory:
@@ -128,14 +159,21 @@ class GpuLauncher:
                 f"{_MAX_GROUPS_IN_X} work-groups and {self._gpu.max_items_in_x} work-items"
             )
 
-    def _launch_in_order(self, call: Call, work: Range, stream: int, rejoin: bool) -> None:
-        """Wait for the arrays' streams, and keep the arrays alive. With `rejoin`, those streams then wait in turn."""
-        library, arrays, context = self._library, [array for _, _, array in call.arrays], self._gpu.context_for(stream)
-        streams = {array.stream for array in arrays if array.stream is not None} - {stream}
-        others = {other: self._gpu.context_for(other) for other in streams}
+    def _launch_in_order(self, call: Call, work: Range, chosen: int, rejoin: bool) -> None:
+        """Wait for the arrays' streams, and keep the arrays alive. With `rejoin`, those streams then wait in turn.
+
+        The stream of our own arrays always does, as their memory is read and reused in its order.
+        """
+        library, arrays = self._library, [array for _, _, array in call.arrays]
+        streams = {chosen, *(array.stream for array in arrays if array.stream is not None)}
+        queues = {each: self._queue_for(each) for each in streams}
+        context, stream = queues[chosen]
+        others = set(queues.values()) - {(context, stream)}
+        ours = {queue for each, queue in queues.items() if each < 0}
+        foreign = [array for array in arrays if (array.stream or 0) >= 0]
         waits = self._prints or any(array.device == HOST for array in arrays)
         with library.current(context.handle):
-            captured = {other: others[other] for other in others if other and library.is_capturing(other)}
+            captured = {(its_context, other) for its_context, other in others if other and library.is_capturing(other)}
             if capturing := library.is_capturing(stream):
                 if waits:
                     what = "printf" if self._prints else "a host array"
@@ -148,66 +186,52 @@ class GpuLauncher:
             with library.despite_capture():
                 if not capturing:
                     context.release_finished()
-                for other, its_context in others.items():
+                for its_context, other in others:
                     its_context.order(other, context, stream)
                 if waits or (rejoin and not capturing and not all(array.follows for array in arrays)):
                     self._launch_and_wait(context, call, work, stream)
                     return
                 self._enqueue(context, self._pack(*call.values), work, call.local_bytes, stream)
                 # The arrays of a graph are its owner's to keep.
-                if not capturing and (others or not all(array.pooled for array in arrays)):
-                    context.hold(stream, arrays)
-                for other, its_context in others.items() if rejoin else ():
+                if not capturing and any(others or not array.pooled for array in foreign):
+                    context.hold(stream, foreign)
+                for its_context, other in others if rejoin else others & ours:
                     context.order(stream, its_context, other)
 
     def _launch_and_wait(self, context: Context, call: Call, work: Range, stream: int) -> None:
         """Copy host arrays in, and then bring back what the kernel wrote and printed."""
-        library = self._library
-        with contextlib.ExitStack() as cleanup:
-            written = []
-            for start, end, members in _host_spans(call):
-                for _, parameter, array in members:
-                    if (array.address - start) % parameter.align:
-                        problem = f"overlaps another at a distance that is not aligned to {parameter.align} bytes"
-                        raise refusal(self._name, parameter, ValueError(problem))
-                copy = self._allocate(end - start, cleanup)
-                library.call("upload", copy, start, end - start, stream)
-                for place, parameter, array in members:
-                    call.values[place] = copy + array.address - start
-                    if parameter.writable:
-                        written.append((array.address, call.values[place], array.size))
-            printed = self._printf_buffer(stream, cleanup) if self._prints else None
+        from .gpu_memory import GpuMemory
+        from .staging import staged
+
+        memory = GpuMemory.of(self._gpu, context).on(stream)
+        with staged(self._name, call, memory) as values, self._printing(memory) as printf_buffer:
             try:
-                self._enqueue(
-                    context, self._pack(*call.values), work, call.local_bytes, stream, printed[0] if printed else 0
-                )
-                for span in written:
-                    library.call("download", *span, stream)
+                self._enqueue(context, self._pack(*values), work, call.local_bytes, stream, printf_buffer)
             finally:
-                library.call("synchronize", stream)
-            if printed:
-                printed[1]()
+                self._library.call("synchronize", stream)
 
-    def _allocate(self, size: int, cleanup: contextlib.ExitStack) -> int:
-        address = self._library.ask("allocate", size, kind=c_void_p)
-        cleanup.callback(self._library.function("free"), address)
-        return address
-
-    def _printf_buffer(self, stream: int, cleanup: contextlib.ExitStack) -> tuple[int, Callable[[], None]]:
-        """Its address, and what shows its content."""
+    @contextlib.contextmanager
+    def _printing(self, memory: Memory) -> Iterator[int]:
+        """Gives the address of the kernel's printf buffer, if it needs one, and then shows its content."""
+        if not self._prints:
+            yield 0
+            return
         from .printf import Buffer
+        from .staging import borrowed
 
         buffer = Buffer()
-        address = self._allocate(buffer.size, cleanup)
-        self._library.call("upload", address, buffer.header, len(buffer.header), stream)
+        with borrowed(memory, buffer.size) as address:
 
-        def read(offset: int, size: int) -> bytes:
-            content = ctypes.create_string_buffer(size)
-            self._library.call("download", content, address + offset, size, stream)
-            self._library.call("synchronize", stream)
-            return content.raw
+            def read(offset: int, size: int) -> bytes:
+                content = ctypes.create_string_buffer(size)
+                if size:
+                    memory.download(ctypes.addressof(content), address + offset, size)
+                return content.raw
 
-        return address, lambda: buffer.show(self._name, read)
+            header = ctypes.create_string_buffer(buffer.header)
+            memory.upload(address, ctypes.addressof(header), len(buffer.header))
+            yield address
+            buffer.show(self._name, read)
 
     def _enqueue(
         self, context: Context, arguments: bytes, work: Range, local_bytes: int, stream: int, printf_buffer: int = 0
@@ -242,24 +266,3 @@ def _grids(work: Range, printf_buffer: int) -> list[tuple[bytes, tuple[int, ...]
         (pack(*work.record(printf_buffer, (0, j, k))), (x, min(most, y - j), min(most, z - k), *work.local_size))
         for j, k in itertools.product(range(0, y, most), range(0, z, most))
     ]
-
-
-def _host_spans(call: Call) -> Iterator[tuple[int, int, list[tuple[int, abi.Parameter, Array]]]]:
-    """The stretches of host memory to copy, with their arrays. Those that overlap share one copy, as on the CPU."""
-    start = end = 0
-    members: list[tuple[int, abi.Parameter, Array]] = []
-    for entry in sorted(call.arrays, key=lambda entry: entry[2].address):
-        place, _, array = entry
-        if array.device != HOST:
-            continue
-        if not array.size:
-            call.values[place] = 0
-            continue
-        if array.address >= end:
-            if members:
-                yield start, end, members
-            start, members = array.address, []
-        end = max(end, array.address + array.size)
-        members.append(entry)
-    if members:
-        yield start, end, members

@@ -7,10 +7,10 @@ import ctypes
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ushort, c_void_p
 from typing import Any, ClassVar
 
-from .errors import DeviceError
+from .errors import DeviceError, OutOfMemory
 
 #: The parameters of each shared call. All return a status, which is 0 for success.
 _PARAMETERS: dict[str, tuple[Any, ...]] = {
@@ -20,6 +20,7 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {
     "device": (c_void_p, c_int),
     "device_name": (c_void_p, c_int, c_int),
     "device_attribute": (c_void_p, c_int, c_int),
+    "total_memory": (c_void_p, c_int),
     "pointer_attribute": (c_void_p, c_int, c_void_p),
     "load_module": (c_void_p, c_char_p),
     "get_function": (c_void_p, c_void_p, c_char_p),
@@ -28,16 +29,23 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {
     "free": (c_void_p,),
     "upload": (c_void_p, c_void_p, c_size_t, c_void_p),
     "download": (c_void_p, c_void_p, c_size_t, c_void_p),
+    "copy": (c_void_p, c_void_p, c_size_t, c_void_p),
+    "fill_8": (c_void_p, c_ubyte, c_size_t, c_void_p),
+    "fill_16": (c_void_p, c_ushort, c_size_t, c_void_p),
+    "fill_32": (c_void_p, c_uint, c_size_t, c_void_p),
     "synchronize": (c_void_p,),
+    "synchronize_all": (),
     "capture_status": (c_void_p, c_void_p),
     "exchange_capture_mode": (c_void_p,),
     "create_event": (c_void_p, c_uint),
     "record_event": (c_void_p, c_void_p),
     "wait_for_event": (c_void_p, c_void_p, c_uint),
     "query_event": (c_void_p,),
+    "synchronize_event": (c_void_p,),
+    "elapsed_time": (c_void_p, c_void_p, c_void_p),
 }
 
-_NOT_INITIALIZED, _CAPTURE_MODE_RELAXED = 3, 2  # For both vendors.
+_OUT_OF_MEMORY, _NOT_INITIALIZED, _CAPTURE_MODE_RELAXED = 2, 3, 2  # For both vendors.
 _FORK_ADVICE = 'start processes with the "spawn" or "forkserver" method'
 
 
@@ -49,6 +57,8 @@ class Library(ABC):
     """Its names for `_PARAMETERS`, and for `launch`, `get_current` and `set_current`, which take ctypes values."""
     current_type: ClassVar[type[c_void_p] | type[c_int]]
     """What stands for a thread's current device."""
+    dlpack_type: ClassVar[int] = 0
+    """DLPack's number for its kind of device, if there is one."""
 
     def __init__(self, paths: Iterable[str], advice: str) -> None:
         chosen = os.environ.get(f"CLCBUILD_{self.kind.upper()}_LIBRARY")
@@ -83,6 +93,11 @@ class Library(ABC):
         """That number, or None without a usable context."""
         answer = c_uint64()
         return None if self.identify(byref(answer)) else answer.value
+
+    def identity_of(self, context: int) -> int | None:
+        """The same for a context that need not be current. Each new array makes this call."""
+        with self.current(context):
+            return self.identity()
 
     def quick(self, name: str) -> Callable[..., int]:
         """`function`, for one that never blocks, and so can keep the GIL."""
@@ -131,16 +146,19 @@ class Library(ABC):
     def error(self, name: str, status: int) -> DeviceError:
         self.forget_error()
         text = (self.error_name(status) or b"an unknown error").decode()
-        return DeviceError(f"{self.symbols.get(name, name)} failed with {text} ({status})")
+        kind = OutOfMemory if status == _OUT_OF_MEMORY else DeviceError
+        return kind(f"{self.symbols.get(name, name)} failed with {text} ({status})")
 
     def call(self, name: str, *arguments: Any) -> None:
         if self.forked:
-            raise DeviceError(
-                f"{self.kind} was started before this process was forked, and cannot be used in the child; "
-                + _FORK_ADVICE
-            )
+            raise self.fork_error()
         if status := self.function(name)(*arguments):
             raise self.error(name, status)
+
+    def fork_error(self) -> DeviceError:
+        return DeviceError(
+            f"{self.kind} was started before this process was forked, and cannot be used in the child; {_FORK_ADVICE}"
+        )
 
     def ask(self, name: str, *arguments: Any, kind: Any = c_int) -> int:
         """Make a call that answers through its first parameter."""

@@ -44,7 +44,7 @@ class Memory(ABC):
 
     A launch with its arrays and no `stream=` goes on that queue too. An address need mean something only to the driver:
     one whose allocations are handles can number them in the high bits, and find the offset in the low ones. No size is
-    0, and each range lies within one allocation.
+    0, and each range lies within one allocation. In a launch, an array without items has the address 0.
     """
 
     stream: int | None = None
@@ -53,6 +53,8 @@ class Memory(ABC):
     """The most unused memory to keep for reuse. With 0, each array is a new allocation of exactly its size."""
     dlpack_device: tuple[int, int] | None = None
     """DLPack's type and number for the device, if other libraries can use its addresses."""
+    is_process_wide: bool = False
+    """Whether the copy of this driver in another generated package can use its addresses and its `stream`."""
 
     @abstractmethod
     def allocate(self, size: int) -> int:

@@ -8,56 +8,73 @@ from __future__ import annotations
 
 import contextlib
 import gc
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import Protocol
 
 from .errors import DeviceError, OutOfMemory
 
-if TYPE_CHECKING:
-    from .memory import Memory
-
 _SMALLEST_BLOCK = 512
 _SIZES_PER_DOUBLING = 8  # So at most an eighth of a block is wasted.
+#: Lent blocks are reused only after a wait for the device, which is worth it for this many, or this many bytes.
+_LENT_BLOCKS, _LENT_BYTES = 32, 32 << 20
+
+
+class _Source(Protocol):
+    """The part of `Memory` that a pool uses."""
+
+    pool_bytes: int
+
+    def allocate(self, size: int) -> int: ...
+    def free(self, address: int) -> None: ...
+    def synchronize(self) -> None: ...
 
 
 class Shelf:
     """The unused blocks of one size."""
 
-    __slots__ = ("addresses", "pool", "size")
+    __slots__ = ("addresses", "lent", "pool", "size")
 
     def __init__(self, pool: Pool, size: int) -> None:
         self.pool, self.size = pool, size
         self.addresses: list[int] = []
+        self.lent: list[int] = []
+        """Those that another library had. Work on its own streams may still be using them."""
 
     def take(self) -> Block:
         try:
             address = self.addresses.pop()
             self.pool.unused_bytes -= self.size
         except IndexError:
+            if len(self.lent) >= _LENT_BLOCKS or len(self.lent) * self.size >= _LENT_BYTES:
+                self.pool.synchronize()
+                return self.take()
             address = self.pool.allocate(self.size)
         block = Block()
-        block.address, block.shelf = address, self
+        block.address, block.shelf, block.place = address, self, self.addresses
         return block
 
 
 class Block:
     """An allocation, which goes back to its pool when nothing refers to it."""
 
-    __slots__ = ("address", "shelf")
+    __slots__ = ("address", "place", "shelf")
     address: int
     shelf: Shelf
+    place: list[int]
+    """The list of its shelf that it will go back to."""
+
+    def lend(self) -> None:
+        self.place = self.shelf.lent
 
     def __del__(self) -> None:
-        shelf = self.shelf
-        pool = shelf.pool
-        if pool.unused_bytes + shelf.size > pool.limit:
-            pool.make_room(shelf, self.address)
-        else:
-            shelf.addresses.append(self.address)
-            pool.unused_bytes += shelf.size
+        pool, size = self.shelf.pool, self.shelf.size
+        if pool.unused_bytes + size <= pool.limit or pool.make_room(self):
+            self.place.append(self.address)
+            pool.unused_bytes += size
 
 
 class Pool:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: _Source) -> None:
         self.memory, self.limit, self.unused_bytes = memory, memory.pool_bytes, 0
         self._shelves: dict[tuple[int, str], Shelf] = {}
 
@@ -79,21 +96,45 @@ class Pool:
             self.free_unused()
         return self.memory.allocate(size)
 
-    def make_room(self, shelf: Shelf, address: int) -> None:
-        """Take back a block that would put the pool over its limit. The others go, as their sizes may never recur."""
-        # A device that has failed, or is the parent process's, has nobody to tell here.
+    def make_room(self, block: Block) -> bool:
+        """For a block that would put the pool over its limit, and returns whether to keep it.
+
+        It is the others that go if it fits alone, since their sizes may never be asked for again.
+        """
+        # The device may have failed or been reset, or be the parent process's, and here there is nobody to tell.
         with contextlib.suppress(DeviceError):
-            if shelf.size > self.limit:
-                self.memory.free(address)
-                return
-            self.free_unused()
-            shelf.addresses.append(address)
-            self.unused_bytes += shelf.size
+            if block.shelf.size <= self.limit:
+                self.free_unused()
+                return True
+            if block.place is block.shelf.lent:
+                self.memory.synchronize()
+            self.memory.free(block.address)
+        return False
+
+    def synchronize(self) -> None:
+        """Wait for the device, after which the lent blocks that came back before can be reused."""
+        returned = [(shelf, list(_drained(shelf.lent))) for shelf in list(self._shelves.values()) if shelf.lent]
+        try:
+            self.memory.synchronize()
+        except BaseException:
+            for shelf, addresses in returned:
+                shelf.lent += addresses
+            raise
+        for shelf, addresses in returned:
+            shelf.addresses += addresses
 
     def free_unused(self) -> None:
-        for shelf in list(self._shelves.values()):
-            with contextlib.suppress(IndexError):
-                while True:
-                    address = shelf.addresses.pop()
-                    self.unused_bytes -= shelf.size
-                    self.memory.free(address)
+        shelves = list(self._shelves.values())
+        if any(shelf.lent for shelf in shelves):
+            self.synchronize()
+        for shelf in shelves:
+            for address in _drained(shelf.addresses):
+                self.unused_bytes -= shelf.size
+                self.memory.free(address)
+
+
+def _drained(addresses: list[int]) -> Iterator[int]:
+    """Another thread may be taking from the list too."""
+    with contextlib.suppress(IndexError):
+        while True:
+            yield addresses.pop()

@@ -9,7 +9,7 @@ from typing import Any
 from .abi import Parameter
 from .arguments import Call, refusal
 from .arrays import HOST, Array
-from .memory import Memory
+from .memory import Memory, OutOfMemory
 
 __all__ = ["borrowed", "staged"]
 
@@ -38,7 +38,11 @@ def staged(kernel: str, call: Call, memory: Memory) -> Iterator[list[Any]]:
         values[place] = 0
     with contextlib.ExitStack() as copies:
         for start, end, members in _spans(on_host):
-            copy = copies.enter_context(borrowed(memory, end - start))
+            try:
+                copy = copies.enter_context(borrowed(memory, end - start))
+            except OutOfMemory as error:
+                what = f"'{members[0][1].declaration}', which has {end - start:,} bytes"
+                raise OutOfMemory(f"{kernel}: the device has no room to copy {what}") from error
             for place, parameter, array in members:
                 if (array.address - start) % parameter.align:
                     problem = f"overlaps another at a distance that is not aligned to {parameter.align} bytes"

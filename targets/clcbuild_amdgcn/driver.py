@@ -14,7 +14,7 @@ from typing import ClassVar
 from clcbuild.runtime.devices import Binary, Device, DeviceError
 from clcbuild.runtime.gpu import Gpu, Library
 
-_SHARED_MEMORY = 74  # hipDeviceAttributeMaxSharedMemoryPerBlock
+_SHARED_MEMORY, _MULTIPROCESSORS, _MAX_THREADS, _WARP_SIZE = 74, 63, 56, 87  # From hipDeviceAttribute_t.
 _NAME_SIZE = 256  # hipDeviceProp_t starts with the product's name.
 
 # A code object's ELF header has its version, and two bits for each mode: absent, any, off or on.
@@ -27,6 +27,7 @@ _ABI_OF_VERSION_6, _FIRST_HIP_WITH_VERSION_6 = 4, 60400000
 class _Hip(Library):
     kind = "hip"
     current_type = c_int
+    dlpack_type = 10
     symbols: ClassVar[Mapping[str, str]] = {
         "init": "hipInit",
         "version": "hipRuntimeGetVersion",
@@ -34,6 +35,7 @@ class _Hip(Library):
         "device": "hipDeviceGet",
         "device_name": "hipDeviceGetName",
         "device_attribute": "hipDeviceGetAttribute",
+        "total_memory": "hipDeviceTotalMem",
         "pointer_attribute": "hipPointerGetAttribute",
         "get_current": "hipGetDevice",
         "set_current": "hipSetDevice",
@@ -45,13 +47,20 @@ class _Hip(Library):
         "free": "hipFree",
         "upload": "hipMemcpyHtoDAsync",
         "download": "hipMemcpyDtoHAsync",
+        "copy": "hipMemcpyDtoDAsync",
+        "fill_8": "hipMemsetD8Async",
+        "fill_16": "hipMemsetD16Async",
+        "fill_32": "hipMemsetD32Async",
         "synchronize": "hipStreamSynchronize",
+        "synchronize_all": "hipDeviceSynchronize",
         "capture_status": "hipStreamIsCapturing",
         "exchange_capture_mode": "hipThreadExchangeStreamCaptureMode",
         "create_event": "hipEventCreateWithFlags",
         "record_event": "hipEventRecord",
         "wait_for_event": "hipStreamWaitEvent",
         "query_event": "hipEventQuery",
+        "synchronize_event": "hipEventSynchronize",
+        "elapsed_time": "hipEventElapsedTime",
     }
 
     def error_name(self, status: int) -> bytes | None:
@@ -63,10 +72,15 @@ class _Hip(Library):
     def forget_error(self) -> None:
         self.function("hipGetLastError")()
 
+    def identity_of(self, context: int) -> int:
+        """HIP has only devices, and does not tell when one has been reset."""
+        return context
+
 
 class _Gpu(Gpu):
     max_local_size = (1024, 1024, 1024)
     max_items_in_x = 2**32 - 1
+    queries = _MULTIPROCESSORS, _MAX_THREADS, _WARP_SIZE
 
     def __init__(self, library: Library, ordinal: int) -> None:
         super().__init__(library, ordinal)

@@ -11,9 +11,13 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from clcbuild.runtime import abi, host
 from clcbuild.runtime.devices import Binary, Bound, Call, Device, Limits, Range
+
+if TYPE_CHECKING:
+    from clcbuild.runtime.memory import Memory, Properties
 
 #: It takes the block, scratch memory, and its first and end group. Declaring their types would double a call's cost.
 _RUN = ctypes.CFUNCTYPE(None)
@@ -26,8 +30,20 @@ _MAX_LOCAL_BYTES = 64 << 20
 _MARGIN = 128  # Around scratch memory. It keeps any type aligned, and a gang's idle lanes may reach into it.
 _SHARING_SECONDS = 100e-6  # Waking other threads costs more than it saves on less work than this.
 _SPAN_SECONDS = 10e-3  # Between spans, Python notices Ctrl-C.
+_POOL_BYTES = 256 << 20
 
-_THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+@functools.cache
+def _threads() -> int:
+    """It is read again after a fork, so that the workers of a pool can set their own cap."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if own := os.environ.get("CLCBUILD_THREADS", "").strip():
+        if not own.isdecimal() or not int(own):
+            raise ValueError(f"CLCBUILD_THREADS must be a positive integer, not {own!r}")
+        return min(cores, int(own))
+    # OpenMP has a number for each level of nesting. A wrong value is for its own programs to refuse.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(outermost) or cores) if outermost.isdecimal() else cores
 
 
 class _Scratch(threading.local):
@@ -52,7 +68,7 @@ class _Helpers:
         import queue
 
         self._tasks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._unstarted = iter(range(_THREADS - 1))
+        self._unstarted = iter(range(_threads() - 1))
 
     def offer(self, task: Callable[[], None], count: int) -> None:
         for _ in range(count):
@@ -70,6 +86,7 @@ _NO_SCRATCH = _Scratch().at_least(0)
 _helpers = functools.cache(_Helpers)
 if os.name == "posix":
     os.register_at_fork(after_in_child=_helpers.cache_clear)
+    os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
 class _SharedLaunch:
@@ -88,7 +105,7 @@ class _SharedLaunch:
     def complete(self) -> float:
         """Returns the seconds that a group took."""
         try:
-            _helpers().offer(self._help, min(_THREADS, self._groups) - 1)
+            _helpers().offer(self._help, min(_threads(), self._groups) - 1)
             seconds_each = self._work()
             while self._unfinished:
                 self._news.get()
@@ -129,7 +146,7 @@ class _SharedLaunch:
                 if helping and (reached < end or not self._unfinished):
                     self._news.put(None)
             if reached < end:
-                _helpers().offer(self._help, min(_THREADS, end - reached) - 1)
+                _helpers().offer(self._help, min(_threads(), end - reached) - 1)
             seconds_each = (time.perf_counter() - start) / (reached - first)
             span, widest = min(8 * span, _span_for(seconds_each)), max(widest, (reached - first, seconds_each))
         return widest[1]
@@ -140,7 +157,7 @@ class _SharedLaunch:
                 return None
             first, last = self._untaken.pop()
             # Spans shrink towards the end, so that the threads finish together.
-            share = max((last - first) // (2 * _THREADS), self._groups // (16 * _THREADS), 1)
+            share = max((last - first) // (2 * _threads()), self._groups // (16 * _threads()), 1)
             end = min(first + min(span, share), last)
             self._untaken += [(end, last)] * (end < last)
             return first, end
@@ -163,7 +180,7 @@ class _Launcher:
         # Work-items that cannot see each other lose nothing by being spread over more groups.
         independent = not (details["barriers"] or details["local_bytes"])
         most = abi.MAX_LOCAL_SIZE
-        self.limits = Limits(signature.required_local_size, most, (most,) * 3, 256, _THREADS if independent else 1)
+        self.limits = Limits(signature.required_local_size, most, (most,) * 3, 256, _threads() if independent else 1)
 
     def launch(self, call: Call, work: Range, stream: int | None) -> None:
         self.prepare(call, work, stream)()
@@ -193,7 +210,7 @@ class _Launcher:
         def span(first: int, end: int, seconds: float) -> bytes:
             """It is cut off after twice the time that it should take. Even a small one looks at the clock early."""
             return _SPAN.pack(
-                address, first, end, min(step, max(1, (end - first) // (4 * _THREADS))), int(2e6 * seconds)
+                address, first, end, min(step, max(1, (end - first) // (4 * _threads()))), int(2e6 * seconds)
             )
 
         whole = span(0, groups, _SHARING_SECONDS)
@@ -225,8 +242,28 @@ class _Cpu:
     def __init__(self) -> None:
         self._system, self._baseline = host.system(), host.machine()
         self.spec = f"cpu:{host.arch_name(self._system, self._baseline)}"
-        self.description = f"{self._baseline}, {_THREADS} threads"
         self._libraries: dict[str, ctypes.CDLL] = {}
+
+    @property
+    def description(self) -> str:
+        return f"{self._baseline}, {_threads()} thread{'s' * (_threads() > 1)}"
+
+    def properties(self) -> Properties:
+        from clcbuild.runtime.host_memory import installed_bytes
+        from clcbuild.runtime.memory import Properties, Rank
+
+        return Properties(Rank.NATIVE_CPU, _threads(), installed_bytes(), _MAX_LOCAL_BYTES, abi.MAX_LOCAL_SIZE, 1)
+
+    def memory(self) -> Memory:
+        return self._memory
+
+    @functools.cached_property
+    def _memory(self) -> Memory:
+        from clcbuild.runtime.host_memory import HostMemory
+
+        memory = HostMemory()
+        memory.pool_bytes, memory.dlpack_device, memory.is_process_wide = _POOL_BYTES, (1, 0), True
+        return memory
 
     def choose(self, binaries: Sequence[Binary]) -> Binary | None:
         built = {binary.arch: binary for binary in binaries}

@@ -15,6 +15,7 @@ from clcbuild.runtime.gpu import Gpu, Library
 
 # From CUdevice_attribute, CUfunction_attribute and CUjit_option.
 _SHARED_MEMORY, _SHARED_MEMORY_OPT_IN, _MAJOR, _MINOR = 8, 97, 75, 76
+_MULTIPROCESSORS, _MAX_THREADS, _WARP_SIZE = 16, 1, 10
 _MAX_DYNAMIC_SHARED = 8
 _ERROR_LOG, _ERROR_LOG_SIZE = 5, 6
 _BUFFER_ID = 7  # From CUpointer_attribute.
@@ -24,6 +25,7 @@ _INVALID_CONTEXT, _LAST_SPECIAL_STREAM, _FIRST_WITH_CONTEXT_IDS = 201, 2, 12000
 class _Cuda(Library):
     kind = "cuda"
     current_type = c_void_p
+    dlpack_type = 2
     symbols: ClassVar[Mapping[str, str]] = {
         "init": "cuInit",
         "version": "cuDriverGetVersion",
@@ -31,6 +33,7 @@ class _Cuda(Library):
         "device": "cuDeviceGet",
         "device_name": "cuDeviceGetName",
         "device_attribute": "cuDeviceGetAttribute",
+        "total_memory": "cuDeviceTotalMem_v2",
         "pointer_attribute": "cuPointerGetAttribute",
         "get_current": "cuCtxGetCurrent",
         "set_current": "cuCtxSetCurrent",
@@ -42,13 +45,20 @@ class _Cuda(Library):
         "free": "cuMemFree_v2",
         "upload": "cuMemcpyHtoDAsync_v2",
         "download": "cuMemcpyDtoHAsync_v2",
+        "copy": "cuMemcpyDtoDAsync_v2",
+        "fill_8": "cuMemsetD8Async",
+        "fill_16": "cuMemsetD16Async",
+        "fill_32": "cuMemsetD32Async",
         "synchronize": "cuStreamSynchronize",
+        "synchronize_all": "cuCtxSynchronize",
         "capture_status": "cuStreamIsCapturing",
         "exchange_capture_mode": "cuThreadExchangeStreamCaptureMode",
         "create_event": "cuEventCreate",
         "record_event": "cuEventRecord",
         "wait_for_event": "cuStreamWaitEvent",
         "query_event": "cuEventQuery",
+        "synchronize_event": "cuEventSynchronize",
+        "elapsed_time": "cuEventElapsedTime",  # Its _v2 came only with CUDA 12.8.
     }
 
     def error_name(self, status: int) -> bytes | None:
@@ -58,8 +68,18 @@ class _Cuda(Library):
 
     def identifier(self) -> Callable[[Any], int]:
         if self.version >= _FIRST_WITH_CONTEXT_IDS:
-            return functools.partial(self.quick("cuCtxGetId"), None)
+            return functools.partial(self._context_id, None)
         return functools.partial(self._identify_by_allocation, {})
+
+    @functools.cached_property
+    def _context_id(self) -> Callable[..., int]:
+        return self.quick("cuCtxGetId")
+
+    def identity_of(self, context: int) -> int | None:
+        if self.version < _FIRST_WITH_CONTEXT_IDS:
+            return super().identity_of(context)
+        answer = c_uint64()
+        return None if self._context_id(c_void_p(context), byref(answer)) else answer.value
 
     def _identify_by_allocation(self, marks: dict[int, tuple[int, int]], answer: Any) -> int:
         """An allocation has an id that is never used again, and ends with its context. `marks` has one for each."""
@@ -86,6 +106,7 @@ class _Cuda(Library):
 class _Gpu(Gpu):
     max_local_size = (1024, 1024, 64)
     max_items_in_x = (2**31 - 1) * 1024
+    queries = _MULTIPROCESSORS, _MAX_THREADS, _WARP_SIZE
 
     def __init__(self, library: Library, ordinal: int) -> None:
         super().__init__(library, ordinal)

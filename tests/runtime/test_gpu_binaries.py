@@ -98,12 +98,12 @@ def test_the_drivers_reason_for_refusing_a_binary_is_passed_on(plug, nvidia):
 
 def test_devices_says_what_is_usable_and_why_not(plug, amd):
     missing, usable, unfit = plug(Hip(["gfx1100", "gfx1030"]), amd).devices()
-    assert usable == ("hip:0", True, "Stand-in gfx1100, gfx1100, HIP 6.4")
-    assert unfit[:2] == ("hip:1", False)
+    assert (usable.name, usable.usable, usable.description) == ("hip:0", True, "Stand-in gfx1100, gfx1100, HIP 6.4")
+    assert (unfit.name, unfit.usable) == ("hip:1", False)
     assert 'add "amdgcn:gfx1030"' in unfit.description
-    assert missing[:2] == ("cuda", False)
+    assert (missing.name, missing.usable) == ("cuda", False)
     assert re.search("not installed .*library.so", missing.description)
-    assert plug(Cuda([]), amd).devices()[0] == ("cuda", False, "cuInit failed with CUDA_ERROR_NO_DEVICE (100)")
+    assert plug(Cuda([]), amd).devices()[0].description == "cuInit failed with CUDA_ERROR_NO_DEVICE (100)"
 
 
 def test_there_is_no_silent_fallback(plug, amd):
@@ -144,5 +144,5 @@ def test_on_windows_hip_is_the_one_that_is_loaded_or_else_is_found_through_hip_p
     with monkeypatch.context() as windows:
         windows.setattr(ctypes, "WinDLL", {"kernel32": kernel32}.get, raising=False)
         windows.setattr(sys, "platform", "win32")
-        assert package.devices()[-1][:2] == ("hip:0", True)
+        assert package.Device("hip:0").usable
     loaded(driver, package.main)

@@ -298,7 +298,7 @@ def test_a_prepared_launch_repeats_a_call(driver, kernels, framework, gpu):
     assert host == 4
 
 
-def test_host_arrays_are_copied_in_and_only_writable_ones_back(driver, kernels, gpu):
+def test_host_arrays_are_copied_in_and_only_writable_ones_back(driver, package, kernels, gpu):
     y, x = floats(1, 2), floats(10, 20)
     x.flags.writeable = False
     kernels.add(y, x, 1, global_size=2, device=gpu)
@@ -306,6 +306,9 @@ def test_host_arrays_are_copied_in_and_only_writable_ones_back(driver, kernels, 
     assert (count(driver, "HtoD"), count(driver, "DtoH")) == (2, 1)
     kernels.add(y, floats(), 1, global_size=0, device=driver.kind)
     assert len(driver.launches) == 1
+    kernels.add(y, x, 1, global_size=2, device=gpu, stream=driver.new_stream())
+    assert (y.tolist(), count(driver, "Alloc", "Malloc")) == ([21, 42], 2), "the same memory serves again"
+    package.Device(gpu).free_unused()
     assert not driver.allocations
 
 
@@ -409,6 +412,7 @@ def test_a_drivers_failure_is_named_and_leaks_nothing(driver, package, gpu):
     y = floats(1)
     with pytest.raises(package.DeviceError, match=f"{symbol} failed with (CUDA_ERROR_ILLEGAL_ADD|hipErrorIllegalAdd)"):
         package.main.add(y, y, 1, global_size=1, device=gpu)
+    package.Device(gpu).free_unused()
     assert not driver.allocations
     driver.failing.clear()
     package.main.add(y, y, 1, global_size=1, device=gpu)

@@ -157,6 +157,48 @@ def test_a_launch_that_turns_out_to_be_long_is_shared_between_threads(folder):
     assert run(folder, script) == "True True"
 
 
+def test_the_environment_caps_the_threads_in_each_process_of_a_pool(folder):
+    script = """
+        import threading
+        os.sched_getaffinity = lambda process: range(6)
+        os.environ.pop("OMP_NUM_THREADS", None)
+        from kernels import devices, main
+
+        def threads_used():
+            main.count(array.array("i", [0]) * 64, 1000, global_size=64, local_size=1)
+            return threading.active_count()
+
+        print(threads_used(), flush=True)
+        for own, shared in (("1", "4"), ("", "3,2"), ("99", ""), ("", "many"), ("0", "")):
+            if os.fork():
+                os.wait()
+                continue
+            os.environ.update(CLCBUILD_THREADS=own, OMP_NUM_THREADS=shared)
+            try:
+                print(threads_used(), flush=True)
+            except ValueError as error:
+                print(error, flush=True)
+            os._exit(0)
+    """
+    assert run(folder, script).splitlines() == [*"61366", "CLCBUILD_THREADS must be a positive integer, not '0'"]
+
+
+def test_device_arrays_need_no_numpy_are_copied_by_a_fork_and_may_outlive_the_program(folder):
+    script = """
+        from kernels import Device, Local, main
+        cpu = Device("cpu")
+        values, huge = cpu.array(array.array("i", [1, 2, 3])), cpu.empty(1 << 29, "uint8")
+        values[:1].fill(7)
+        main.reverse(values, Local(12), global_size=3, local_size=3)
+        if not os.fork():
+            values.fill(0), huge[:1].fill(1)
+            os._exit(0)
+        os.wait()
+        print(*values.get(array.array("i", [0] * 3)), *huge[:1].get(bytearray(1)))
+    """
+    assert run(folder, script) == "3 2 7 0"
+
+
 def test_a_forked_child_can_launch_while_the_parent_is_launching(folder):
     script = """
         import threading

@@ -34,7 +34,7 @@ def assertions(kind, constants, header):
 
 def test_the_cuda_stand_in_agrees_with_nvidias_header():
     text = nvidia_file("*/include/cuda.h").read_text()
-    for symbol in exports(Cuda):
+    for symbol in exports(Cuda).keys() - {"cuEventElapsedTime"}:  # Drivers keep the one from before CUDA 12.8.
         plain = symbol.removesuffix("_v2")
         assert bool(re.search(rf"#define {plain} .*{plain}_v2", text)) == (symbol != plain)
     assert re.findall(r"#define CU_STREAM_(LEGACY|PER_THREAD) +\(\(CUstream\)0x(\d)\)", text) == [

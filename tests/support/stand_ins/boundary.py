@@ -11,6 +11,7 @@ from clcbuild import toolchain
 
 # The types of a method's parameters.
 Int, Unsigned, Size, Pointer = "int", "unsigned", "unsigned long", "void *"
+Byte, Short = "unsigned char", "unsigned short"
 
 _DISPATCH = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.POINTER(ctypes.c_int64))
 _UNKNOWN_ERROR = 999

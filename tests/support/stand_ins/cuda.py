@@ -14,6 +14,9 @@ _DEFAULT_SHARED = 48 << 10
 
 #: The constants that the driver uses, by their names in cuda.h.
 CONSTANTS = {
+    "CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK": 1,
+    "CU_DEVICE_ATTRIBUTE_WARP_SIZE": 10,
+    "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT": 16,
     "CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X": 5,
     "CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y": 6,
     "CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z": 7,
@@ -30,6 +33,8 @@ CONSTANTS = {
     "CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES": 6,
     "CU_STREAM_CAPTURE_MODE_RELAXED": 2,
     "CU_EVENT_DISABLE_TIMING": 2,
+    "CU_EVENT_DEFAULT": 0,
+    "CUDA_ERROR_OUT_OF_MEMORY": model.OUT_OF_MEMORY,
     "CUDA_ERROR_NOT_INITIALIZED": model.NOT_INITIALIZED,
     "CUDA_ERROR_INVALID_CONTEXT": INVALID_CONTEXT,
     "CUDA_ERROR_INVALID_HANDLE": model.INVALID_HANDLE,
@@ -57,7 +62,7 @@ class Cuda(Model):
 
     def attributes(self, gpu):
         major, minor = divmod(int(gpu[3:]), 10)
-        return {5: 2**31 - 1, 6: 65535, 7: 65535} | {
+        return {1: 1024, 5: 2**31 - 1, 6: 65535, 7: 65535, 10: 32, 16: 28} | {
             8: _DEFAULT_SHARED,
             75: major,
             76: minor,
@@ -172,8 +177,10 @@ class Cuda(Model):
     @export("cuCtxGetId")
     def get_context_id(self, context: Pointer, out: Pointer):
         self.require(self.version >= 12000, model.NOT_FOUND, "cuCtxGetId came with CUDA 12")
-        self.require(not context, INVALID_VALUE, "only the current context is modelled")
-        put(out, self._usable_context().identity, ctypes.c_uint64)
+        named = (self._handles.get(context) or self.primary[context - _CONTEXTS]) if context else self._usable_context()
+        if not named.alive:
+            raise Status(_DESTROYED)
+        put(out, named.identity, ctypes.c_uint64)
 
     @export("cuStreamGetCtx")
     def get_stream_context(self, stream: Pointer, out: Pointer):

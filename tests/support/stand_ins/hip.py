@@ -20,11 +20,16 @@ _ERRORS = {2: b"hipErrorOutOfMemory", 100: b"hipErrorNoDevice", 700: b"hipErrorI
 #: The constants that the driver uses, as hip_runtime_api.h spells them.
 CONSTANTS = {
     "hipDeviceAttributeMaxSharedMemoryPerBlock": 74,
+    "hipDeviceAttributeMaxThreadsPerBlock": 56,
+    "hipDeviceAttributeMultiprocessorCount": 63,
+    "hipDeviceAttributeWarpSize": 87,
     "HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL": 9,
     "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK": 0,
     "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES": 1,
     "hipStreamCaptureModeRelaxed": 2,
     "hipEventDisableTiming": 2,
+    "hipEventDefault": 0,
+    "hipErrorOutOfMemory": 2,
     "hipErrorNotInitialized": 3,
     "hipErrorNotReady": 600,
     "sizeof(((hipDeviceProp_t *)0)->name)": 256,
@@ -54,7 +59,7 @@ class Hip(Model):
             raise
 
     def attributes(self, gpu):
-        return {74: _LOCAL_MEMORY}
+        return {56: 1024, 63: 48, 74: _LOCAL_MEMORY, 87: 64 if gpu.startswith("gfx9") else 32}
 
     def current(self):
         return getattr(self.thread, "device", 0)

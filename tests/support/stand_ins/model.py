@@ -10,14 +10,16 @@ from dataclasses import dataclass, field
 
 from clcbuild.runtime.devices import KernelError
 from clcbuild_emulator.driver import Grid, Library, Memory
-from support.stand_ins.boundary import Int, Pointer, Size, Status, Unsigned, export
+from support.stand_ins.boundary import Byte, Int, Pointer, Short, Size, Status, Unsigned, export
 
 # Both vendors' error codes.
 INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE, INVALID_DEVICE = 1, 2, 3, 100, 101
 INVALID_IMAGE, INVALID_CONTEXT, NO_BINARY, INVALID_HANDLE, NOT_FOUND, NOT_READY = 200, 201, 209, 400, 500, 600
 ILLEGAL_ADDRESS, CAPTURE_UNSUPPORTED, CAPTURE_ISOLATION = 700, 900, 905
 PER_THREAD = 2
-_RELAXED = 2
+_RELAXED = _DISABLE_TIMING = 2
+#: By the clock of a stand-in, each kernel takes this long, and nothing else takes any time.
+KERNEL_SECONDS = 0.25
 
 
 def put(address, value, kind=ctypes.c_int):
@@ -57,8 +59,10 @@ class Stream:
 @dataclass
 class Event:
     context: Context
+    is_timed: bool
     stream: Stream | None = None
     position: int = 0
+    time: float | None = None
 
 
 @dataclass
@@ -109,6 +113,7 @@ class Model:
         """The status that a symbol is made to return."""
         self.allocations = {}
         """The size and device of each that is live."""
+        self.memory_bytes, self.clock = 8 << 30, 0.0
         self.primary = [Context(device) for device in range(len(gpus))]
         self.buffer_ids = {}
         self._rooms, self._handles, self._numbers = [], {}, itertools.count(0x7F00_0000_1000, 16)
@@ -233,6 +238,11 @@ class Model:
     def get_attribute(self, out: Pointer, attribute: Int, device: Int):
         put(out, self.attributes(self.gpu(device))[attribute])
 
+    @export("cuDeviceTotalMem_v2", "hipDeviceTotalMem")
+    def total_memory(self, out: Pointer, device: Int):
+        self.gpu(device)
+        put(out, self.memory_bytes, ctypes.c_size_t)
+
     @export("{}PointerGetAttribute")
     def get_pointer_attribute(self, out: Pointer, attribute: Int, address: Pointer):
         self.require(attribute in (7, 9), INVALID_VALUE, "only BUFFER_ID and DEVICE_ORDINAL are modelled")
@@ -263,6 +273,11 @@ class Model:
     def malloc(self, out: Pointer, size: Size):
         self.unsafe("allocating")
         self.require(size, INVALID_VALUE, "an allocation must not be empty")
+        if (
+            size + sum(used for used, device in self.allocations.values() if device == self.current())
+            > self.memory_bytes
+        ):
+            raise Status(OUT_OF_MEMORY)
         put(out, self.allocate(size, self.current()), ctypes.c_void_p)
 
     @export("cuMemFree_v2", "hipFree")
@@ -279,8 +294,34 @@ class Model:
     def download(self, to: Pointer, source: Pointer, size: Size, stream: Pointer):
         self._copy(to, source, size, stream, on_device=source)
 
+    @export("cuMemcpyDtoDAsync_v2", "hipMemcpyDtoDAsync")
+    def copy(self, to: Pointer, source: Pointer, size: Size, stream: Pointer):
+        self.require(abs(to - source) >= size, INVALID_VALUE, "the ranges of a copy overlap")
+        self._require_own(source, size)
+        self._copy(to, source, size, stream, on_device=to)
+
+    @export("{}MemsetD8Async")
+    def fill_8(self, to: Pointer, value: Byte, count: Size, stream: Pointer):
+        self._fill(to, value, 1, count, stream)
+
+    @export("{}MemsetD16Async")
+    def fill_16(self, to: Pointer, value: Short, count: Size, stream: Pointer):
+        self._fill(to, value, 2, count, stream)
+
+    @export("{}MemsetD32Async")
+    def fill_32(self, to: Pointer, value: Unsigned, count: Size, stream: Pointer):
+        self._fill(to, value, 4, count, stream)
+
+    def _fill(self, to, value, width, count, stream):
+        self.require(to % width == 0, INVALID_VALUE, "a fill is not aligned")
+        self._require_own(to, width * count)
+        self.own(stream, Stream).add(lambda: ctypes.memmove(to, value.to_bytes(width, "little") * count, width * count))
+
+    def _require_own(self, address, size):
+        self.require(self.device_of(address, size) == self.current(), INVALID_VALUE, "a range leaves its allocation")
+
     def _copy(self, to, source, size, stream, on_device):
-        self.require(self.device_of(on_device, size) == self.current(), INVALID_VALUE, "a copy leaves its allocation")
+        self._require_own(on_device, size)
         self.own(stream, Stream).add(lambda: ctypes.memmove(to, source, size))
 
     @export("{}StreamSynchronize")
@@ -289,6 +330,12 @@ class Model:
         stream = self.own(handle, Stream)
         self.require(stream.graph is None, CAPTURE_UNSUPPORTED, "waiting for a capturing stream")
         stream.finish()
+
+    @export("cuCtxSynchronize", "hipDeviceSynchronize")
+    def synchronize_all(self):
+        for stream in [each for each in self._streams() if each.context is self.context()]:
+            self.require(stream.graph is None, CAPTURE_UNSUPPORTED, "waiting for a device that is capturing")
+            stream.finish()
 
     @export("{}StreamIsCapturing")
     def is_capturing(self, stream: Pointer, out: Pointer):
@@ -303,14 +350,30 @@ class Model:
 
     @export("cuEventCreate", "hipEventCreateWithFlags")
     def create_event(self, out: Pointer, flags: Unsigned):
-        self.require(flags == 2, INVALID_VALUE, "only events without timing are modelled")
-        put(out, self.new_handle(Event(self.context())), ctypes.c_void_p)
+        self.require(flags in (0, _DISABLE_TIMING), INVALID_VALUE, "other flags are not modelled")
+        put(out, self.new_handle(Event(self.context(), not flags)), ctypes.c_void_p)
 
     @export("{}EventRecord")
     def record(self, handle: Pointer, stream: Pointer):
         event = self.own(handle, Event)
         event.stream = self.own(stream, Stream)
+        if event.is_timed:
+            event.time = None
+            event.stream.add(lambda: setattr(event, "time", self.clock))
         event.position = len(event.stream.work)
+
+    @export("{}EventSynchronize")
+    def synchronize_event(self, handle: Pointer):
+        self.unsafe("waiting")
+        event = self.own(handle, Event)
+        event.stream.finish(event.position)
+
+    @export("{}EventElapsedTime")
+    def elapsed_time(self, out: Pointer, start: Pointer, end: Pointer):
+        first, second = self.own(start, Event), self.own(end, Event)
+        self.require(first.is_timed and second.is_timed, INVALID_HANDLE, "an event without timing")
+        self.require(None not in (first.time, second.time), NOT_READY, "an event that has not happened")
+        put(out, 1000 * (second.time - first.time), ctypes.c_float)
 
     @export("{}StreamWaitEvent")
     def wait(self, handle: Pointer, event: Pointer, flags: Unsigned):
@@ -355,6 +418,7 @@ class Model:
         ]
 
         def run():
+            self.clock += KERNEL_SECONDS
             for address in (int.from_bytes(values[index], "little") for index in function.pointers):
                 reachable = not address or self.device_of(address) == function.device
                 self.require(reachable, ILLEGAL_ADDRESS, f"{function.name} was given memory that its GPU does not have")

@@ -1,0 +1,118 @@
+"""The memory of a CUDA or HIP context."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import weakref
+from collections.abc import Iterator
+from ctypes import byref, c_float, c_void_p
+from typing import Any
+
+from .arrays import LEGACY_STREAM
+from .gpu_context import Context, GpuContexts
+from .memory import Memory
+
+_POOLED_SHARE = 4  # At most a quarter of a GPU lies unused in the pool.
+
+
+class _Mark:
+    def __init__(self, event: int) -> None:
+        self.event = event
+
+
+class GpuMemory(Memory):
+    """Its queue is the context's default stream."""
+
+    is_process_wide = True
+
+    def __init__(self, gpu: GpuContexts, context: Context) -> None:
+        self._gpu, self._library, self.context, self._queue = gpu, gpu.library, context, 0
+        self._spare_events: list[int] = []
+        self.stream, self.pool_bytes = context.own_stream, gpu.memory_bytes // _POOLED_SHARE
+        self.dlpack_device = (gpu.library.dlpack_type, gpu.ordinal) if gpu.library.dlpack_type else None
+
+    @classmethod
+    def of(cls, gpu: GpuContexts, context: Context) -> GpuMemory:
+        memory: GpuMemory = context.memory or cls(gpu, context)
+        context.memory = memory
+        return memory
+
+    def on(self, stream: int) -> GpuMemory:
+        """The same memory and pool, with another queue."""
+        other = copy.copy(self)
+        other._queue, other._pool = stream, self._pool
+        return other
+
+    @contextlib.contextmanager
+    def _current(self) -> Iterator[None]:
+        self._gpu.require_alive(self.context)
+        with self._library.current(self.context.handle), self._library.despite_capture():
+            yield
+
+    def allocate(self, size: int) -> int:
+        with self._current():
+            return self._library.ask("allocate", size, kind=c_void_p)
+
+    def free(self, address: int) -> None:
+        with self._current():
+            # Neither vendor promises that freeing waits.
+            self._library.call("synchronize", 0)
+            self._library.call("free", address)
+
+    def upload(self, address: int, host: int, size: int) -> None:
+        self._transfer("upload", address, host, size)
+
+    def download(self, host: int, address: int, size: int) -> None:
+        self._transfer("download", host, address, size)
+
+    def _transfer(self, direction: str, to: int, source: int, size: int) -> None:
+        with self._current():
+            try:
+                self._library.call(direction, to, source, size, self._queue)
+            finally:  # Even after Ctrl-C, the host's memory must not be freed under the copy.
+                self._library.call("synchronize", self._queue)
+
+    def copy(self, address: int, source: int, size: int) -> None:
+        with self._current():
+            self._library.call("copy", address, source, size, self._queue)
+
+    def fill(self, address: int, pattern: bytes, size: int) -> None:
+        with self._current():
+            value = int.from_bytes(pattern, "little")
+            self._library.call(f"fill_{8 * len(pattern)}", address, value, size // len(pattern), self._queue)
+
+    def synchronize(self) -> None:
+        self._gpu.require_alive(self.context)
+        # Launches with other libraries' arrays follow the thread's context.
+        for context in {self.context, self._gpu.context_for(0)}:
+            with self._library.current(context.handle):
+                self._library.call("synchronize_all")
+                context.release_finished()
+
+    def mark(self) -> _Mark:
+        with self._current():
+            try:
+                event = self._spare_events.pop()
+            except IndexError:
+                event = self._library.ask("create_event", 0, kind=c_void_p)
+            weakref.finalize(mark := _Mark(event), self._spare_events.append, event).atexit = False
+            self._library.call("record_event", event, self._queue)
+        return mark
+
+    def seconds_between(self, first: Any, second: Any) -> float:
+        milliseconds = c_float()
+        with self._current():
+            self._library.call("synchronize_event", second.event)
+            self._library.call("elapsed_time", byref(milliseconds), first.event, second.event)
+        return milliseconds.value / 1000
+
+    def share(self, stream: int | None) -> None:
+        self._gpu.require_alive(self.context)
+        handle = 0 if stream is None or stream == LEGACY_STREAM else stream
+        context = self._gpu.context_for(handle)
+        if handle or context is not self.context:
+            with self._library.current(context.handle):
+                if self._library.is_capturing(handle):  # A graph cannot wait for work outside it.
+                    return
+            self.context.order(0, context, handle)
