@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from compiled import blas
+from compiled import Device, blas
 
 from machine import Machine, Part, Unavailable, optional
 
@@ -40,6 +40,9 @@ class _Framework:
         raise NotImplementedError
 
     def _captured(self, work: Callable[[], None]) -> Callable[[], None]:
+        raise NotImplementedError
+
+    def _from_dlpack(self, array: Any) -> Any:
         raise NotImplementedError
 
     def _stream(self) -> Any:
@@ -92,6 +95,18 @@ class _Framework:
 
         return self._interleaved(lambda y, x, factor: self._add(hidden(y), hidden(x), factor))
 
+    def our_arrays(self) -> bool:
+        """sharing a Device's array while kernels are writing it"""
+        self._host(self._full(1, 0))  # The framework starts first.
+        device = Device(self._machine.device)
+        y, x = device.zeros(self._size), device.array(np.ones(self._size, np.float32))
+        for _ in range(_STEPS):
+            self._add(y, x, 1.0)
+        with contextlib.nullcontext() if self._machine.kind == "cpu" else self._on(self._stream()):
+            shared = self._from_dlpack(y)
+            shared += 1
+            return bool((self._host(shared) == _STEPS + 1).all() and (y.get() == _STEPS + 1).all())
+
     def threads(self) -> bool:
         """from new threads, which have no current device"""
         y, x = [self._full(self._size, 0) for _ in range(4)], self._full(self._size, 1)
@@ -132,6 +147,9 @@ class _Torch(_Framework):
     def _host(self, array: Any) -> np.ndarray:
         return np.asarray(array.cpu().numpy())
 
+    def _from_dlpack(self, array: Any) -> Any:
+        return self._torch.from_dlpack(array)
+
     def _new_stream(self) -> Any:
         return self._torch.cuda.Stream()
 
@@ -158,6 +176,9 @@ class _CuPy(_Framework):
 
     def _host(self, array: Any) -> np.ndarray:
         return np.asarray(array.get())
+
+    def _from_dlpack(self, array: Any) -> Any:
+        return self._cupy.from_dlpack(array)
 
     def _new_stream(self) -> Any:
         return self._cupy.cuda.Stream(non_blocking=True)

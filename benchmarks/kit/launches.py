@@ -50,10 +50,11 @@ def _cupy(machine: Machine, measure: Callable[[Path], None]) -> Lines:
 def _own(machine: Machine) -> Lines:
     arrays = [machine.put(np.zeros(SIZE, np.float32)) for _ in range(2)]
     prepared = compiled.blas.saxpy.prepare(*arrays, 2.0, SIZE, global_size=SIZE)
-    if machine.kind == "cpu":
-        return _timed(machine, {"checked": _call(*arrays), "prepared": prepared})
-    foreign = [SimpleNamespace(__cuda_array_interface__=each.interface) for each in arrays]
-    return _timed(machine, {"__cuda_array_interface__, checked": _call(*foreign), "prepared": prepared})
+    contenders = {"a Device's arrays, checked": _call(*arrays), "prepared": prepared}
+    if hasattr(arrays[0], "__cuda_array_interface__"):
+        foreign = [SimpleNamespace(__cuda_array_interface__=each.__cuda_array_interface__) for each in arrays]
+        contenders["__cuda_array_interface__, checked"] = _call(*foreign)
+    return _timed(machine, contenders)
 
 
 def parts(machine: Machine) -> Iterator[Part]:

@@ -1,8 +1,7 @@
-"""The device under test: its memory, its clock and, on NVIDIA, kernels that nvcc compiles."""
+"""The device under test: its arrays, its clock and, on NVIDIA, kernels that nvcc compiles."""
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
 import importlib
@@ -11,16 +10,14 @@ import statistics
 import subprocess
 import tempfile
 import time
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from ctypes import byref, c_int, c_size_t, c_void_p
+from ctypes import byref, c_int, c_void_p
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import compiled
 import numpy as np
-from compiled._runtime import arrays, interchange, readers
 
 #: A line of the report starts with one of these. A figure is neither a pass nor a failure.
 OK, FAIL, SKIP, FIGURE = "ok", "FAIL", "skip", ""
@@ -28,13 +25,6 @@ Lines = Iterator[tuple[str, str]]
 #: A title and a check. That passes by returning a true value; a text that it returns is a finding; or it gives `Lines`.
 Part = tuple[str, Callable[[], Any]]
 
-_HIP_NAMES = {
-    "cuMemAlloc_v2": "hipMalloc",
-    "cuMemFree_v2": "hipFree",
-    "cuMemcpyHtoDAsync_v2": "hipMemcpyHtoDAsync",
-    "cuMemcpyDtoHAsync_v2": "hipMemcpyDtoHAsync",
-    "cuStreamSynchronize": "hipStreamSynchronize",
-}
 _ROUND_SECONDS, _ROUNDS = 0.02, 5
 
 
@@ -63,15 +53,14 @@ class Machine:
 
     @functools.cached_property
     def _library(self) -> ctypes.CDLL:
-        """The driver, with the device current."""
+        """NVIDIA's driver, with the device current."""
         gpu = compiled.programs.devices.get(self.device)
         gpu.library.call("set_current", gpu.library.current_type(gpu.context))
         library: ctypes.CDLL = gpu.library.handle
         return library
 
     def call(self, name: str, *arguments: Any) -> None:
-        """`name` is CUDA's."""
-        if status := getattr(self._library, _HIP_NAMES.get(name, name) if self.kind == "hip" else name)(*arguments):
+        if status := getattr(self._library, name)(*arguments):
             raise DriverError(f"{name} gave error {status}")
 
     def ask(self, name: str, *arguments: Any, kind: Any = c_int) -> Any:
@@ -94,21 +83,13 @@ class Machine:
 
     def put(self, value: Any) -> Any:
         """A copy of an array on the device. Anything else stays as it is."""
-        if not isinstance(value, np.ndarray):
-            return value
-        return value.copy() if self.kind == "cpu" else DeviceArray(self, np.ascontiguousarray(value))
+        return compiled.Device(self.device).array(value) if isinstance(value, np.ndarray) else value
 
     def get(self, value: Any) -> Any:
-        return value.get() if isinstance(value, DeviceArray) else value
+        return value.get() if isinstance(value, compiled.DeviceArray) else value
 
     def wait(self) -> None:
-        if self.kind != "cpu":
-            self.call("cuStreamSynchronize", None)
-
-    def free(self, address: int) -> None:
-        with contextlib.suppress(DriverError):  # A fault is reported where it happens.
-            self.wait()
-            self.call("cuMemFree_v2", c_void_p(address))
+        compiled.Device(self.device).synchronize()
 
     def seconds(self, launches: Mapping[str, Callable[[], None]]) -> dict[str, float]:
         """The median time of each launch, with several in the queue. They take turns."""
@@ -149,7 +130,7 @@ class Machine:
     ) -> Callable[[], None]:
         """`arguments` are device arrays and NumPy scalars, and `total` counts threads."""
         function = c_void_p(self.ask("cuModuleGetFunction", module, name.encode(), kind=c_void_p))
-        values = [np.array(np.uint64(each.address) if isinstance(each, DeviceArray) else each) for each in arguments]
+        values = [np.array(_address(each) if isinstance(each, compiled.DeviceArray) else each) for each in arguments]
         pointers = (c_void_p * len(values))(*(each.ctypes.data for each in values))
         vars(pointers)["owners"] = values, arguments
         grid = [size // part for size, part in zip(total, block, strict=True)]
@@ -157,36 +138,8 @@ class Machine:
         return functools.partial(self.call, "cuLaunchKernel", function, *sizes, 0, None, pointers, None)
 
 
-class DeviceArray:
-    """The runtime takes it as it does a framework's array, so that our timed launches record no events."""
-
-    def __init__(self, machine: Machine, content: np.ndarray) -> None:
-        self._machine, self._shape, self._dtype = machine, content.shape, content.dtype
-        self._size = c_size_t(content.nbytes)
-        self.address = machine.ask("cuMemAlloc_v2", self._size, kind=c_void_p)
-        weakref.finalize(self, machine.free, self.address).atexit = False
-        machine.call("cuMemcpyHtoDAsync_v2", c_void_p(self.address), c_void_p(content.ctypes.data), self._size, None)
-        machine.wait()
-        self.interface = content.__array_interface__ | {"data": (self.address, False), "version": 3}
-
-    def _read(self) -> Any:
-        element, _ = interchange.read_typestr(self._dtype.str, ())
-        # Freeing it waits for the GPU, which is all that `pooled` promises.
-        return (
-            self,
-            self.address,
-            arrays.traits(self._size.value, self._shape, element, True, self._machine.device, 0, True),
-        )
-
-    def get(self) -> np.ndarray:
-        content = np.empty(self._shape, self._dtype)
-        host = c_void_p(content.ctypes.data)
-        self._machine.call("cuMemcpyDtoHAsync_v2", host, c_void_p(self.address), self._size, None)
-        self._machine.wait()
-        return content
-
-
-readers.READERS[DeviceArray] = DeviceArray._read
+def _address(array: Any) -> np.uint64:
+    return np.uint64(array.__cuda_array_interface__["data"][0])
 
 
 class Comparison:

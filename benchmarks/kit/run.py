@@ -26,11 +26,12 @@ from machine import FAIL, FIGURE, OK, SKIP, Lines, Machine, Part, Unavailable
 #: Each module, with its seconds. They add up to less than nine minutes, and what one leaves goes to the next.
 SECTIONS = {
     "arguments": 40,
-    "frameworks": 90,
+    "arrays": 20,
+    "frameworks": 80,
     "launches": 70,
     "questions": 30,
     "emulator": 30,
-    "accuracy": 120,
+    "accuracy": 110,
     "classic": 80,
     "throughput": 70,
 }

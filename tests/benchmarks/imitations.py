@@ -1,6 +1,7 @@
 """Enough of CuPy and of PyTorch for the kit, over a stand-in driver. Their operations wait in their streams."""
 
 import contextlib
+import ctypes
 import functools
 import sys
 import threading
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from support.stand_ins.arrays import DLPackArray, InterfaceArray, cupy_like, torch_like
+from support.stand_ins.arrays import DLPackArray, InterfaceArray, capsule_pointer, cupy_like, torch_like
 
 
 def install(driver):
@@ -54,9 +55,19 @@ def install(driver):
         def cpu(self):
             return SimpleNamespace(numpy=self.get)
 
+        @classmethod
+        def from_dlpack(cls, source):
+            """For one axis of float32."""
+            taken = cls.__new__(cls)
+            taken.driver, taken.device, taken.capsule = driver, 0, source.__dlpack__(stream=current().ptr or None)
+            taken.address = ctypes.c_void_p.from_address(capsule_pointer(taken.capsule, b"dltensor")).value
+            taken.view = np.frombuffer((ctypes.c_float * source.size).from_address(taken.address), np.float32)
+            return taken
+
     cupy, torch = sys.modules["cupy"], sys.modules["torch"] = cupy_like(driver), torch_like(driver)
     array, tensor = (type("Array", (Operations, each.ndarray), {}) for each in (cupy, torch))
 
+    cupy.from_dlpack, torch.from_dlpack = array.from_dlpack, tensor.from_dlpack
     cupy.full = lambda size, value, dtype: array(driver, np.full(size, value, dtype))
     cupy.asarray = lambda values: array(driver, values)
     cupy.RawKernel = lambda source, name: lambda grid, block, arguments: None

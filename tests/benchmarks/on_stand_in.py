@@ -18,6 +18,7 @@ NEED_HARDWARE = r"marked \.ptr \.(shared|const)|first result"
 
 driver = Cuda(newest_ptx=(99, 0)) if kind == "cuda" else Hip()  # nvcc writes its own newest.
 os.environ[f"CLCBUILD_{kind.upper()}_LIBRARY"] = connect(driver)
+driver.memory_bytes = 64 << 20  # One check takes it all.
 imitations.install(driver)
 sys.modules["jax"] = None
 

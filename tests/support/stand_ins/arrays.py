@@ -9,7 +9,7 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 _DEVICE_TYPES = {"cuda": 2, "hip": 10}
@@ -60,7 +60,7 @@ class DLPackArray(DeviceArray):
         self._make_ready(self.driver.stream(self.stream, self.device), stream)
         capsule = self.view.__dlpack__(max_version=max_version)
         name, start = (b"dltensor_versioned", 32) if max_version else (b"dltensor", 0)
-        ctypes.memmove(_capsule_pointer(capsule, name) + start + 8, struct.pack("=2i", *self.__dlpack_device__()), 8)
+        ctypes.memmove(capsule_pointer(capsule, name) + start + 8, struct.pack("=2i", *self.__dlpack_device__()), 8)
         return capsule
 
     def _make_ready(self, own, stream):
