@@ -62,6 +62,8 @@ class Options:
     """The `-cl-` switches as they were given, for a device's own compiler."""
     vendor_numbers: Mapping[str, int] = field(default_factory=dict, hash=False)
     """The values of options such as `-cl-nv-maxrregcount=N`; see `Target.settings_from`."""
+    words: tuple[str, ...] = ()
+    """All of them again, apart from the macros, the include folders and the version."""
 
 
 def parse_options(texts: Iterable[str]) -> Options:
@@ -72,6 +74,7 @@ def parse_options(texts: Iterable[str]) -> Options:
     program: list[str] = []
     library: list[str] = []
     switches: list[str] = []
+    kept: list[str] = []
     numbers: dict[str, int] = {}
     std, optimise = None, True
     for word in words:
@@ -89,7 +92,9 @@ def parse_options(texts: Iterable[str]) -> Options:
                 raise BuildError(unknown("OpenCL C version", std, typing.get_args(Standard)))
         elif word.startswith("-W"):
             program.append(word)
+            kept.append(word)
         elif word in _SWITCHES:
+            kept.append(word)
             program += _SWITCHES[word][0]
             library += _SWITCHES[word][1]
             switches += [word] * word.startswith("-cl-")
@@ -107,7 +112,15 @@ def parse_options(texts: Iterable[str]) -> Options:
             raise BuildError(unknown("option", word, [*_SWITCHES, *_VENDOR_NUMBERS, "-D", "-I", "-Werror", "-cl-std="]))
     for_library = tuple(sorted(set(library)))
     return Options(
-        tuple(defines), tuple(include_dirs), std, tuple(program), for_library, optimise, tuple(switches), numbers
+        tuple(defines),
+        tuple(include_dirs),
+        std,
+        tuple(program),
+        for_library,
+        optimise,
+        tuple(switches),
+        numbers,
+        (*kept, *(f"{name}={value}" for name, value in numbers.items())),
     )
 
 

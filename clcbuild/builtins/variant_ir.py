@@ -81,7 +81,7 @@ class VariantIr:
 
         def link() -> list[tuple[str, ...]]:
             program, whole = self._use(self.program(spec), spec), not spec.target.splits
-            pieces = self._once(("split", program, whole), lambda: _split(program, whole=whole))
+            pieces = self._once(("split", program, whole), lambda: _split(program, self.variant.only_kernel, whole))
             if not spec.target.links_library:
                 return [(text,) for text, _ in pieces]
             layers = self.layers(spec)
@@ -170,5 +170,7 @@ class VariantIr:
         return self._once(("layers", spec), lambda: self._installed.of(self.variant, spec, note_test))
 
 
-def _split(program: str, *, whole: bool) -> list[tuple[str, tuple[str, ...]]]:
-    return [(str(piece), library.needs(piece)) for piece in splitting.split(Module.parse(program), whole=whole)]
+def _split(program: str, only_kernel: str, whole: bool) -> list[tuple[str, tuple[str, ...]]]:
+    module = Module.parse(program)
+    lone = splitting.alone(module, only_kernel) if only_kernel and not whole else None
+    return [(str(piece), library.needs(piece)) for piece in ([lone] if lone else splitting.split(module, whole=whole))]

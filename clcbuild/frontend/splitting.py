@@ -23,8 +23,7 @@ def split(module: Module, *, whole: bool) -> Iterator[Module]:
     kernels = [function.name for function in kernel_functions(module)]
     sizes = {name: function.size for name, function in module.functions.items()}
     is_short = len(kernels) < 2 or (len(kernels) < _FEWEST_KERNELS and sum(sizes.values()) < _FEWEST_LINES)
-    # Kernels of one program share its program-scope variables.
-    if whole or is_short or any(each.space == 1 and not each.is_constant for each in module.variables.values()):
+    if whole or is_short or has_variables(module):
         yield _piece(module, kernels)
         return
     group: list[str] = []
@@ -39,6 +38,18 @@ def split(module: Module, *, whole: bool) -> Iterator[Module]:
         group.append(name)
         filled += size
     yield _piece(module, group).pruned()
+
+
+def alone(module: Module, kernel: str) -> Module | None:
+    """A piece with just this kernel, if the module has it and it can do without the others."""
+    if has_variables(module) or kernel not in (function.name for function in kernel_functions(module)):
+        return None
+    return _piece(attributes.resolve(module), [kernel]).pruned()
+
+
+def has_variables(module: Module) -> bool:
+    """Whether it has program-scope ones, which its kernels share."""
+    return any(each.space == 1 and not each.is_constant for each in module.variables.values())
 
 
 def _piece(module: Module, kernels: list[str]) -> Module:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clcbuild.errors import BuildError
 from clcbuild.options import parse_options
@@ -23,15 +23,31 @@ from clcbuild.target import Spec
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?")
 
 
+class Family(NamedTuple):
+    """What a program's variants share, beyond their own fields. More of them can be planned from it."""
+
+    name: str
+    """That of its table, whose generator may yield programs of other names."""
+    table: ProgramSettings
+    defines: tuple[str, ...]
+    """The flags that no variant key gives."""
+    targets: tuple[str, ...]
+    target_tables: Mapping[str, Mapping[str, Any]]
+    on_demand: bool
+
+
 @dataclass(frozen=True)
 class Variant(Source):
-    """A translation unit, with what to build it for."""
+    """A translation unit, with what to build it for. One without `specs` stands for a program with none built ahead."""
 
     specs: tuple[Spec, ...]
     patterns: tuple[str, ...]
     """Glob patterns, from the root, that a new source or override would match."""
+    family: Family = dataclasses.field(compare=False)
     keywords: frozenset[str] = frozenset()
     """The macros that are also its generator's keywords; see `clcbuild.project.keywords`."""
+    only_kernel: str = ""
+    """If it names one, the others may be left out."""
 
 
 def make_plan(settings: Settings, root: Path, registry: Registry) -> list[Variant]:
@@ -71,6 +87,12 @@ def make_plan(settings: Settings, root: Path, registry: Registry) -> list[Varian
     return plan
 
 
+def plan_program(name: str, program: ProgramSettings, package: str, root: Path, registry: Registry) -> list[Variant]:
+    """The variants of a table that needs nothing from a project's, and may have no sources."""
+    sources = tuple(files(root, program.sources))
+    return list(_variants(name, program, sources, Settings(package=package), root, registry))
+
+
 def _composed(text: str) -> str:
     import unicodedata
 
@@ -105,32 +127,45 @@ def _variants(
     runtime_defines = project.runtime_defines | program.runtime_defines
     (own_std, own), (project_std, inherited) = _language(program), _language(project)
     inherited = {macro: flag for macro, flag in inherited.items() if macro not in program.runtime_defines}
-    for choice, macros in combinations(name, program):
+    on_demand = bool(project.on_demand if program.on_demand is None else program.on_demand)
+    blank = Variant(
+        program=name,
+        choice={},
+        root=root,
+        sources=sources,
+        include_dirs=include_dirs,
+        overrides=overrides,
+        std=own_std or project_std or DEFAULT_STANDARD,
+        defines=tuple((inherited | own).values()),
+        options=options,
+        specs=(),
+        generated=Generated(),
+        ignore_includes=project.ignore_includes + program.ignore_includes,
+        runtime_defines=runtime_defines,
+        patterns=patterns,
+        family=Family(name, program, tuple((inherited | own).values()), tuple(_single(targets)), tables, on_demand),
+    )
+    choices = list(combinations(name, program, on_demand=on_demand))
+    if not choices:
+        if program.generator:
+            raise BuildError(f"the program {name!r} must build one variant, which shows what its generator needs")
+        _check_runtime_defines(blank, inherited | own | _define_flags(dict.fromkeys(program.variants, 0)))
+        yield blank
+    for choice, macros in choices:
         fixed = inherited | own | _define_flags(macros)
-        for macro in runtime_defines:
-            if not (macro.isidentifier() and macro.isascii()):
-                raise BuildError(f"{macro!r} is not a macro name")
-            if fixed.get(macro, "").startswith("-D") or macro in choice:
-                raise BuildError(
-                    f"the program {name!r} gives {macro} a value both in runtime-defines and at build time"
-                )
-        variant = Variant(
-            program=name,
-            choice=choice,
-            root=root,
-            sources=sources,
-            include_dirs=include_dirs,
-            overrides=overrides,
-            std=own_std or project_std or DEFAULT_STANDARD,
-            defines=tuple(fixed.values()),
-            options=options,
-            specs=specs,
-            generated=Generated(),
-            ignore_includes=project.ignore_includes + program.ignore_includes,
-            runtime_defines=runtime_defines,
-            patterns=patterns,
-        )
+        variant = dataclasses.replace(blank, choice=choice, defines=tuple(fixed.values()), specs=specs)
+        _check_runtime_defines(variant, fixed)
         yield from _generated(variant, program, project, registry) if program.generator else [variant]
+
+
+def _check_runtime_defines(variant: Variant, fixed: Mapping[str, str]) -> None:
+    for macro in variant.runtime_defines:
+        if not (macro.isidentifier() and macro.isascii()):
+            raise BuildError(f"{macro!r} is not a macro name")
+        if fixed.get(macro, "").startswith("-D") or macro in variant.choice:
+            raise BuildError(
+                f"the program {variant.program!r} gives {macro} a value both in runtime-defines and at build time"
+            )
 
 
 def _single(targets: Iterable[str]) -> list[str]:
@@ -170,6 +205,7 @@ def _yielded_table(name: str, table: Mapping[str, Any], parent: ProgramSettings)
         sources=parent.sources + own.sources,
         targets=parent.targets if own.targets is None else own.targets,
         std=own.std or parent.std,
+        on_demand=parent.on_demand if own.on_demand is None else own.on_demand,
         include_dirs=own.include_dirs + parent.include_dirs,
         defines=parent.defines | own.defines,
         options=parent.options + own.options,

@@ -53,6 +53,9 @@ class CommonSettings:
     """Header names whose `#include` lines have no effect, whether or not the files exist."""
     runtime_defines: dict[str, ScalarType] = field(default_factory=dict)
     """Macros whose values arrive at launch, through `program.variant(NAME=value)`, with their types."""
+    on_demand: bool | None = None
+    """Whether the package holds the sources too, and compiles a variant, or code for a device, that it lacks. The
+    default is `false`."""
     target: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By target, the settings that its plugin declares."""
 
@@ -66,9 +69,12 @@ class ProgramSettings(CommonSettings):
     OpenCL C that follows `sources`. It may instead yield many programs, each as a name with a text or a table."""
     variants: dict[str, tuple[Value, ...] | dict[str, dict[str, Value]]] = field(default_factory=dict)
     """One build per combination. A list gives the values of the macro of that name; a table gives
-    named groups of macros."""
+    named groups of macros. With `on-demand` a list may be empty."""
     exclude_variants: tuple[dict[str, Value | tuple[Value, ...]], ...] = ()
     """Combinations to leave out. Each table gives a value, or a list of them, for some keys of `variants`."""
+    only_variants: tuple[dict[str, Value | tuple[Value, ...]], ...] | None = None
+    """The combinations to build, in tables like those of `exclude-variants`. The default is all. With `on-demand` the
+    list may be empty."""
 
 
 @dataclass(frozen=True)
