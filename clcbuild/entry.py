@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 
 from clcbuild import ir
 from clcbuild.errors import BuildError
-from clcbuild.ir import Builder, Function, Module, Parameter, Value
+from clcbuild.ir import Builder, Function, Instruction, Module, Parameter, Value
 from clcbuild.runtime import abi
 from clcbuild.signatures import Kernel
 
@@ -82,7 +82,16 @@ def call_kernel(
     `context` has values by their offset. Each `__local` argument is an offset from `dynamic_local`,
     or a plain pointer if that is None.
     """
+    builder.add(_prepare_call(module, kernel, context, dynamic_local, builder))
+
+
+def _prepare_call(
+    module: Module, kernel: Kernel, context: Mapping[int, Value], dynamic_local: Value | None, builder: Builder
+) -> Instruction:
+    """Fill the context, and return the call, whose first operand it is."""
     signature, stores = kernel.signature, dict(context)
+    if not (context and kernel.partial_axes):  # So a kernel that is never launched so does not pay for the test.
+        stores[abi.RAGGED_OFFSET] = ir.constant(ir.I32, 0)
     for axis, extent in enumerate(signature.required_local_size):
         stores[abi.LOCAL_SIZE_OFFSET + 4 * axis] = ir.constant(ir.I32, extent)
     size = _DEFINES_OFFSET + 8 * (1 + max((each.define for each in signature.parameters), default=-1))
@@ -106,7 +115,31 @@ def call_kernel(
     start = builder.alloca(ir.array(size, ir.I8), module.stack_pointer, align=8, name=CONTEXT)
     for offset, value in stores.items():
         builder.store(value, builder.offset(start, offset), align=math.gcd(offset, 8))
-    builder.call(kernel.function, ir.VOID, start, *arguments, argument_attributes=((), *attributes))
+    return Instruction("call", (start, *arguments), callee=kernel.function, argument_attributes=((), *attributes))
+
+
+def _call_within_range(module: Module, call: Instruction, axes: Sequence[int], builder: Builder) -> None:
+    """Work-items that are past the end of a ragged range skip the call."""
+    context, within, done = call.operands[0], builder.fresh(), builder.fresh()
+
+    def field(offset: int) -> Value:
+        return builder.load(ir.I32, builder.offset(context, offset), align=4)
+
+    def ask(name: str, axis: int) -> Value:
+        function = module.functions[f"_Z{len(name)}{name}j"]
+        arguments = (context, ir.constant(ir.I32, axis))[-len(function.parameters) :]
+        return builder.call(function.name, function.result, *arguments)
+
+    past = ir.constant(ir.I1, False)
+    for axis in axes:
+        first = builder.op("mul", ask("get_group_id", axis), ask("get_local_size", axis))
+        item = builder.cast("trunc", builder.op("add", first, ask("get_local_id", axis)), ir.I32)
+        past = builder.op("or", past, builder.op("icmp uge", item, field(abi.GROUP_COUNT_OFFSET + 4 * axis)))
+    builder.branch(builder.op("and", past, builder.op("icmp ne", field(abi.RAGGED_OFFSET), 0)), done, within)
+    builder.start(within)
+    builder.add(call)
+    builder.jump(done)
+    builder.start(done)
 
 
 def uses_context(module: Module, kernel: Kernel) -> bool:
@@ -125,6 +158,7 @@ def add_gpu_entry(
 ) -> None:
     """Add an entry point with the kernel's name and parameters, followed by the launch record.
 
+    It leaves out the work-items that are past the range along `kernel.partial_axes`.
     `__local` arguments arrive as offsets into dynamic local memory. With `plain` they stay pointers and
     there is no launch record, so the target must override every work-item function that reads it.
     """
@@ -139,7 +173,11 @@ def add_gpu_entry(
         place = (("line", dict(scope.fields).get("line", "0")), ("scope", attachments["dbg"]))
         builder.location = str(ir.Node(kind="DILocation", fields=place))
     context = {} if plain else {0: LAUNCH}
-    call_kernel(module, kernel, context, None if plain else _dynamic_local(module, kernel), builder)
+    call = _prepare_call(module, kernel, context, None if plain else _dynamic_local(module, kernel), builder)
+    if kernel.partial_axes and not plain:
+        _call_within_range(module, call, kernel.partial_axes, builder)
+    else:
+        builder.add(call)
     builder.ret()
     replaced = tuple(attribute.partition("=")[0] for attribute in attributes)
     inherited = [word for word in inherited_attributes(module, kernel) if not word.startswith(replaced)]

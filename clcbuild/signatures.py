@@ -33,6 +33,8 @@ class Kernel:
     """The IR function that holds it."""
     parameters: tuple[Parameter, ...]
     """Their IR types and attributes, without names."""
+    partial_axes: tuple[int, ...] = ()
+    """If it cannot tell how it is grouped, the axes along which the last group may reach past the range."""
 
 
 def kernel_functions(module: Module) -> list[Function]:

@@ -83,6 +83,8 @@ class Target(ABC):
     """Whether a program with many kernels may become several binaries for each arch."""
     joins: ClassVar[bool] = False
     """Whether the pieces of such a program go through `emit_piece` and `join`, which spares runs of a linker."""
+    runs_ragged_ranges: ClassVar[bool] = False
+    """Whether its entry points heed `Kernel.partial_axes`. Its driver then finds those in each kernel's details."""
     compiles_on_device: ClassVar[bool] = False
     """Whether it ships source, so that run-time defines are constants by the time that is compiled."""
     arch_macros: ClassVar[tuple[str, ...] | None] = None

@@ -32,7 +32,7 @@ def optimise(
     skipped: tuple[str, ...] = (),
 ) -> Optimised:
     """Link a program, which is the first unit, with its built-ins; add the entry points; optimise."""
-    from clcbuild.codegen import aliasing, context, printf, subscripts, writes
+    from clcbuild.codegen import aliasing, context, grouping, printf, subscripts, writes
     from clcbuild.ir import Module
     from clcbuild.llvm import Machine
     from clcbuild.signatures import read_kernels
@@ -45,11 +45,16 @@ def optimise(
     printers = printf.lower_calls(module)
     kernels = read_kernels(module, lambda types: machine.sizes(module, types), runtime_defines)
     signatures = writes.with_proofs(module, kernels)
+    if target.runs_ragged_ranges:
+        kernels = grouping.with_partial_axes(module, kernels, Module.parse(units[0]).functions, target.intrinsics)
+    grouping.define_is_ragged(module, kernels)
     kernels = context.prepare(module, aliasing.limit_restrict(module, kernels), arch.sub_group_size)
     lowered = target.lower(module, kernels, machine)
     details = dict(lowered.details)
     for name in (kernel.signature.name for kernel in kernels if kernel.signature.name in printers):
         details[name] = {**details.get(name, {}), "prints": True}
+    for kernel in (each for each in kernels if each.partial_axes):
+        details[kernel.signature.name] = {**details.get(kernel.signature.name, {}), "partial_axes": kernel.partial_axes}
     subscripts.freeze(lowered.module)
     with machine.parse(lowered.module) as native:
         native.verify()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 __all__ = [
     "BUFFER", "FLOATS", "GROUP_COUNT_OFFSET", "IMAGE", "IMAGE_DESCRIPTOR", "LAUNCH", "LOCAL", "LOCAL_SIZE_OFFSET",
-    "MAX_LOCAL_SIZE", "NUMBER", "SAMPLER", "SCALARS", "STRUCT", "Parameter", "Signature",
+    "MAX_LOCAL_SIZE", "NUMBER", "RAGGED_OFFSET", "SAMPLER", "SCALARS", "STRUCT", "Parameter", "Signature",
 ]  # fmt: skip
 
 #: The kinds of parameter.
@@ -36,12 +36,13 @@ FLOATS = ("half", "float", "double")
 #: The most work-items in a group, on any device.
 MAX_LOCAL_SIZE = 1024
 
-#: Global offset[3], printf buffer, group count[3], local size[3], first group[3], work dimension.
+#: Global offset[3], printf buffer, group count[3], local size[3], ragged, first group in y and z, work dimension.
+#: If the groups do not divide the range, "ragged" is 1 and "group count" has the global size instead.
 #: A driver that splits a range into several launches says where each starts in "first group".
 #: libclc/include/clc/context.h has the same in OpenCL C.
 LAUNCH = struct.Struct("<3QQ3I3I3II")
-#: Where two of those fields start in the record, in bytes.
-LOCAL_SIZE_OFFSET, GROUP_COUNT_OFFSET = 44, 32
+#: Where three of those fields start in the record, in bytes.
+GROUP_COUNT_OFFSET, LOCAL_SIZE_OFFSET, RAGGED_OFFSET = 32, 44, 56
 
 #: An address, then the fields that libclc/image/image.h explains.
 IMAGE_DESCRIPTOR = struct.Struct("<Q8I")

@@ -53,7 +53,8 @@ class GpuLauncher:
             function = self._function(context)
             items = library.ask("function_attribute", _FUNCTION_MAX_THREADS, function)
             self._static_local = library.ask("function_attribute", _FUNCTION_STATIC_SHARED, function)
-        self.limits = Limits(signature.required_local_size, items, gpu.max_local_size, _PREFERRED_LOCAL_SIZE)
+        required, partial_axes = signature.required_local_size, tuple(details.get("partial_axes", ()))
+        self.limits = Limits(required, items, gpu.max_local_size, _PREFERRED_LOCAL_SIZE, partial_axes=partial_axes)
 
     def _function(self, context: Context) -> int:
         if self not in context.functions:

@@ -8,21 +8,32 @@ import operator
 from collections.abc import Sized
 from typing import Any, NamedTuple
 
+from .abi import MAX_LOCAL_SIZE
+
 Triple = tuple[int, ...]
+
+_WIDEST_WAVE = 64
+_LONGEST_RAGGED = 2**32 - MAX_LOCAL_SIZE  # Entry points compare ids with its end in 32 bits.
 
 
 class Range:
-    """The work-items of a launch. Each tuple has three items; `groups` and `group_size` are their products."""
+    """The work-items of a launch. Each tuple has three items; `groups` and `group_size` are their products.
 
-    __slots__ = ("dimensions", "group_count", "group_size", "groups", "local_size", "offset")
+    It is `ragged` if the last group reaches past `global_size`, as it may only along `Limits.partial_axes`.
+    """
 
-    def __init__(self, dimensions: int, offset: Triple, group_count: Triple, local_size: Triple) -> None:
-        self.dimensions, self.offset, self.group_count, self.local_size = dimensions, offset, group_count, local_size
-        self.groups, self.group_size = math.prod(group_count), math.prod(local_size)
+    __slots__ = ("dimensions", "global_size", "group_count", "group_size", "groups", "local_size", "offset", "ragged")
+
+    def __init__(self, dimensions: int, offset: Triple, global_size: Triple, local_size: Triple) -> None:
+        self.dimensions, self.offset, self.global_size, self.local_size = dimensions, offset, global_size, local_size
+        self.group_count = tuple(map(_parts, global_size, local_size))
+        self.groups, self.group_size = math.prod(self.group_count), math.prod(local_size)
+        self.ragged = any(map(operator.mod, global_size, local_size))
 
     def record(self, printf_buffer: int = 0, first_group: Triple = (0, 0, 0)) -> tuple[int, ...]:
         """The values of `abi.LAUNCH`."""
-        return (*self.offset, printf_buffer, *self.group_count, *self.local_size, *first_group, self.dimensions)
+        extent = self.global_size if self.ragged else self.group_count
+        return (*self.offset, printf_buffer, *extent, *self.local_size, self.ragged, *first_group[1:], self.dimensions)
 
 
 class Limits(NamedTuple):
@@ -37,6 +48,8 @@ class Limits(NamedTuple):
     """The most work-items in a group that we choose."""
     min_groups: int = 1
     """Groups that we choose are smaller if there would be fewer than this."""
+    partial_axes: Triple = ()
+    """Those along which a group that we choose need not divide the range; the kernel's details have them."""
 
 
 def sizes(name: str, value: Any) -> Triple:
@@ -72,26 +85,34 @@ def make_range(total: Triple, local: Triple | None, offset: Triple | None, limit
     shown = group if limits.required else group[: len(total)]
     if limits.required and group != limits.required:
         raise ValueError(f"local_size {local} must be the kernel's reqd_work_group_size {limits.required}")
-    if 0 in group or any(map(operator.mod, full, group)):
+    if 0 in group or ((local or limits.required) and any(map(operator.mod, full, group))):
         raise ValueError(f"local_size {shown} does not divide global_size {total}")
     if math.prod(group) > limits.items or any(map(operator.gt, group, limits.per_axis)):
         raise ValueError(
             f"local_size {shown} is too large: the limit is {limits.items} in all, and {limits.per_axis} by axis"
         )
-    counts = tuple(map(operator.floordiv, full, group))
-    if max(counts) >> 32 or math.prod(full) >> 63 or max(map(operator.add, full, start)) >> 64:
+    work = Range(len(total), start, full, group)
+    if max(work.group_count) >> 32 or math.prod(full) >> 63 or max(map(operator.add, full, start)) >> 64:
         raise ValueError(f"the range is too large: global_size {total} from {start[: len(total)]}")
-    return Range(len(total), start, counts, group)
+    return work
 
 
 def _choose(total: Triple, limits: Limits) -> Triple:
-    """The largest divisors that fit, with the first axis served first, since memory is contiguous along it."""
+    """The largest sizes that fit, with the first axis served first, since memory is contiguous along it."""
     room = max(1, min(limits.preferred, limits.items, math.prod(total) // limits.min_groups))
+    partial_axes = limits.partial_axes if max(total) <= _LONGEST_RAGGED else ()
     group = []
-    for size, limit in zip(total, limits.per_axis, strict=True):
+    for axis, (size, limit) in enumerate(zip(total, limits.per_axis, strict=True)):
         part = min(room, size, limit)
-        while size % part:
-            part -= 1
+        if axis in partial_axes:  # Evened out, so that the last group is not nearly empty.
+            part = min(part, _WIDEST_WAVE * _parts(size, _WIDEST_WAVE * _parts(size, part)))
+        else:
+            while size % part:
+                part -= 1
         group.append(part)
         room //= part
     return tuple(group)
+
+
+def _parts(size: int, part: int) -> int:
+    return -(-size // part)

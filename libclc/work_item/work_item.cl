@@ -11,9 +11,12 @@ CLC_OVERLOAD size_t get_local_size(uint dim) { return CLC_CONTEXT_AXIS(local_siz
 CLC_OVERLOAD size_t get_num_groups(uint dim) { return CLC_CONTEXT_AXIS(group_count, dim, 1); }
 CLC_OVERLOAD size_t get_global_offset(uint dim) { return CLC_CONTEXT_AXIS(global_offset, dim, 0); }
 
-// Work-groups are always uniform.
+// Work-groups are uniform for any kernel that can tell.
 CLC_OVERLOAD size_t get_enqueued_local_size(uint dim) { return get_local_size(dim); }
-CLC_OVERLOAD size_t get_global_size(uint dim) { return get_num_groups(dim) * get_local_size(dim); }
+
+CLC_OVERLOAD size_t get_global_size(uint dim) {
+  return get_num_groups(dim) * (__clc_is_ragged() ? 1 : get_local_size(dim));
+}
 
 static size_t from_offset(uint dim) { return get_group_id(dim) * get_local_size(dim) + get_local_id(dim); }
 

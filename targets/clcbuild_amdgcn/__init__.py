@@ -35,6 +35,7 @@ class Amdgcn(GpuTarget):
     suffix = ".hsaco"
     overrides = _HERE / "overrides"
     arch_macros = processors.MACROS
+    runs_ragged_ranges = True
     intrinsics = "llvm.amdgcn."
     library_arch_tests = "__(?:gfx|GFX[19]|amdgcn_|AMDGCN_[A-Z]|has_builtin)"
     joins = True

@@ -43,6 +43,7 @@ class Cpu(Target):
     primitives = frozenset({"__clc_suspend", "__clc_is_local", "__clc_is_private"})
     arch_macros = ()  # Nothing tells the systems apart.
     joins = True
+    runs_ragged_ranges = True
     driver = _HERE / "driver.py"
     device_kind = "cpu"
 

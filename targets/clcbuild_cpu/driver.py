@@ -11,7 +11,7 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clcbuild.runtime import abi, host
 from clcbuild.runtime.devices import Binary, Bound, Call, Device, Limits, Range
@@ -168,7 +168,7 @@ def _span_for(seconds_each: float) -> int:
 
 
 class _Launcher:
-    def __init__(self, library: ctypes.CDLL, signature: abi.Signature, details: dict[str, int]) -> None:
+    def __init__(self, library: ctypes.CDLL, signature: abi.Signature, details: dict[str, Any]) -> None:
         self._name = signature.name
         self._run = _RUN((f"clc_run_{signature.name}", library))
         self._timed_run = _TIMED_RUN(("clc_timed_run", library))
@@ -179,8 +179,9 @@ class _Launcher:
         self._bound = functools.lru_cache(maxsize=256)(self._bind)
         # Work-items that cannot see each other lose nothing by being spread over more groups.
         independent = not (details["barriers"] or details["local_bytes"])
-        most = abi.MAX_LOCAL_SIZE
-        self.limits = Limits(signature.required_local_size, most, (most,) * 3, 256, _threads() if independent else 1)
+        most, least_groups = abi.MAX_LOCAL_SIZE, _threads() if independent else 1
+        partial_axes = tuple(details.get("partial_axes", ()))
+        self.limits = Limits(signature.required_local_size, most, (most,) * 3, 256, least_groups, partial_axes)
 
     def launch(self, call: Call, work: Range, stream: int | None) -> None:
         self.prepare(call, work, stream)()

@@ -10,6 +10,7 @@ from clcbuild import ir
 from clcbuild.entry import LOCAL_POINTER
 from clcbuild.ir import I32, I64, VOID, Builder, Function, Module, Node, Parameter, Value, constant
 from clcbuild.runtime import abi
+from clcbuild.signatures import Kernel
 from clcbuild_cpu.barriers import WAIT
 from clcbuild_cpu.items import BLOCK, FINISHED, SCRATCH
 from clcbuild_cpu.private_memory import has_arrays
@@ -37,8 +38,9 @@ class Worker:
     """Of its barriers and turns, in the order of their numbers."""
 
 
-def add_exported(module: Module, signature: abi.Signature, workers: Sequence[Worker]) -> int:
+def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> int:
     """Add the kernel's exported function, and return its bytes of scratch memory. Of two workers, the gang is last."""
+    signature = kernel.signature
     waits = [worker.scratch.reserve_per_item(4) if worker.urgencies else 0 for worker in workers]
     scratch_size = max(worker.scratch.size for worker in workers)
     hints: _Metadata = ()
@@ -49,7 +51,7 @@ def add_exported(module: Module, signature: abi.Signature, workers: Sequence[Wor
             if worker.lanes > 1 or not has_arrays(module.functions[worker.name]):
                 module.add(module.functions[worker.name].with_attributes("optsize"))
     runs = [
-        _Run(signature, worker, offset, scratch_size, hints).define(module)
+        _Run(kernel, worker, offset, scratch_size, hints).define(module)
         for worker, offset in zip(workers, waits, strict=True)
     ]
     exported = replace(runs[-1], name=f"clc_run_{signature.name}")
@@ -84,10 +86,9 @@ def _load_triple(out: Builder, signature: abi.Signature, offset: int, limit: int
 class _Run:
     """Writes the function that takes a span of groups through one worker."""
 
-    def __init__(
-        self, signature: abi.Signature, worker: Worker, waits: int, scratch_size: int, hints: _Metadata
-    ) -> None:
-        self._signature, self._worker, self._hints = signature, worker, hints
+    def __init__(self, kernel: Kernel, worker: Worker, waits: int, scratch_size: int, hints: _Metadata) -> None:
+        self._signature = signature = kernel.signature
+        self._worker, self._hints, self._partial_axes = worker, hints, kernel.partial_axes
         self._out = out = Builder()
         self._next = out.alloca(I32)
         """The barrier that the group goes on from."""
@@ -97,7 +98,26 @@ class _Run:
         self._counts = _load_triple(out, signature, abi.GROUP_COUNT_OFFSET, 2**32 - 1)
         required = [constant(I64, size) for size in signature.required_local_size]
         self._sizes = required or _load_triple(out, signature, abi.LOCAL_SIZE_OFFSET, abi.MAX_LOCAL_SIZE)
-        self._columns = out.op("udiv", out.op("add nuw nsw", self._sizes[0], worker.lanes - 1), worker.lanes)
+        if self._partial_axes:
+            self._ends = [self._end(*each) for each in zip(self._counts, self._sizes, strict=True)]
+            self._counts = [self._parts(*each) for each in zip(self._ends, self._sizes, strict=True)]
+
+    def _end(self, count: Value, size: Value) -> Value:
+        """The global size along one axis, which the launch record has in place of `count` if the range is ragged."""
+        out = self._out
+        ragged = out.load(I32, out.offset(BLOCK, self._signature.block()[1][-1] + abi.RAGGED_OFFSET), align=1)
+        return out.op("select", out.op("icmp ne", ragged, 0), count, out.op("mul nuw nsw", count, size))
+
+    def _parts(self, size: Value, part: Value) -> Value:
+        out = self._out
+        return out.op("udiv", out.op("add nuw nsw", size, out.op("sub nuw nsw", part, 1)), part)
+
+    def _sizes_in_range(self, group: Sequence[Value]) -> list[Value]:
+        out, sizes = self._out, list(self._sizes)
+        for axis in self._partial_axes:
+            start = out.op("mul nuw nsw", out.cast("zext", group[axis], I64), sizes[axis])
+            sizes[axis] = out.call("llvm.umin", I64, sizes[axis], out.op("sub nuw nsw", self._ends[axis], start))
+        return sizes
 
     def define(self, module: Module) -> Function:
         with self._loop(_FIRST_GROUP, _END_GROUP) as number:
@@ -148,13 +168,14 @@ class _Run:
 
     def _sweep(self, region: int, group: Sequence[Value]) -> None:
         """Take every work-item through one region."""
-        out, (width, height, depth), zero = self._out, self._sizes, constant(I64, 0)
-        with self._loop(zero, depth) as z, self._loop(zero, height) as y, self._loop(zero, self._columns) as column:
+        out, (width, height, depth), zero = self._out, self._sizes_in_range(group), constant(I64, 0)
+        columns = self._parts(width, constant(I64, self._worker.lanes))
+        with self._loop(zero, depth) as z, self._loop(zero, height) as y, self._loop(zero, columns) as column:
             x = out.op("mul nuw nsw", column, self._worker.lanes)
             local = [out.cast("trunc nuw nsw", each, I32) for each in (x, y, z)]
             left = out.cast("trunc nuw nsw", out.op("sub nuw nsw", width, x), I32)
             row = out.op("add nuw nsw", out.op("mul nuw nsw", z, height), y)
-            item = out.op("add nuw nsw", out.op("mul nuw nsw", row, self._columns), column)
+            item = out.op("add nuw nsw", out.op("mul nuw nsw", row, columns), column)
             arguments = (BLOCK, SCRATCH, self._dynamic, *group, *local, item, left, constant(I32, region))
             if self._worker.urgencies:
                 self._call_if_waiting(region, item, arguments)

@@ -85,7 +85,7 @@ def lower(module: Module, kernels: Sequence[Kernel], machine: Machine, vectors: 
                 module.functions[worker.name], own["local_bytes"], worker.scratch.size
             )
             module.add(function.with_linkage("internal").inlined())
-        own["scratch"] = groups.add_exported(module, kernel.signature, workers[kernel])
+        own["scratch"] = groups.add_exported(module, kernel, workers[kernel])
         own["barriers"], own["lanes"] = len(workers[kernel][0].urgencies), workers[kernel][-1].lanes
     conversions.expand(module)
     denormals.flush_where_asked(module, machine.arch)

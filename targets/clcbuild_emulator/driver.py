@@ -216,8 +216,8 @@ class _Launcher:
     def __init__(self, library: Library, signature: abi.Signature, details: dict[str, Any]) -> None:
         self._library, self._signature, self._prints = library, signature, details.get("prints")
         self._kernel = kernel = library.kernels[signature.name]
-        most = kernel.most_items
-        self.limits = Limits(signature.required_local_size, most, (most,) * 3, _PREFERRED_LOCAL_SIZE)
+        most, partial_axes = kernel.most_items, tuple(details.get("partial_axes", ()))
+        self.limits = Limits(signature.required_local_size, most, (most,) * 3, _PREFERRED_LOCAL_SIZE, 1, partial_axes)
 
     def launch(self, call: Call, work: Range, stream: int | None) -> None:
         name, needed = self._signature.name, self._kernel.local_bytes + call.local_bytes

@@ -36,6 +36,7 @@ class Nvptx(GpuTarget):
     ships_driver_alone = True
     device_kind = "cuda"
     arch_macros = processors.MACROS
+    runs_ragged_ranges = True
     intrinsics = "llvm.nvvm."
     library_arch_tests = "__(?:CUDA_ARCH|CLC_SM|has_builtin)"
     parameter_bytes: ClassVar[int] = 4096

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 class NvptxOpenCl(Nvptx):
     name = "nvptx-opencl"
-    splits = False
+    splits = runs_ragged_ranges = False
     description = "NVIDIA GPUs, as PTX for NVIDIA's OpenCL"
     driver = None  # type: ignore[assignment]
     device_kind = ""
@@ -49,7 +49,7 @@ class NvptxOpenCl(Nvptx):
 
 class AmdgcnOpenCl(Amdgcn):
     name = "amdgcn-opencl"
-    splits = False
+    splits = runs_ragged_ranges = False
     description = "AMD GPUs, as HSA code objects for ROCm's OpenCL"
     driver = None  # type: ignore[assignment]
     device_kind = ""

@@ -14,6 +14,9 @@ DECLARED = (abi.Parameter("tile", abi.LOCAL, "", align=32), abi.Parameter("a b",
 RECEIVED = (ir.Parameter(ir.pointer(3), "", ("align 32",)), ir.Parameter(ir.FLOAT, "", ("noundef",)))
 K = Kernel(abi.Signature("k", DECLARED, ()), "kernel.k", RECEIVED)
 CONTEXT = f"%clc.context = alloca [{abi.LAUNCH.size + 24} x i8], align 8, addrspace(5)"
+NOT_RAGGED = """
+    %ragged = getelementptr inbounds i8, ptr addrspace(5) %clc.context, i32 56
+    store i32 0, ptr addrspace(5) %ragged, align 8"""
 
 
 def test_an_entry_point_takes_local_memory_as_an_offset_and_stores_the_launch():
@@ -25,6 +28,7 @@ def test_an_entry_point_takes_local_memory_as_an_offset_and_stores_the_launch():
           {CONTEXT}
           %at = getelementptr inbounds i8, ptr addrspace(5) %clc.context, i32 0
           store {entry.LAUNCH}, ptr addrspace(5) %at, align 8
+          {NOT_RAGGED}
           call void @kernel.k(ptr addrspace(5) %clc.context, ptr addrspace(3) %local, float %"a b")
           ret void }}"""  # noqa: E501
     assert_same(whole, KERNEL + expected)
@@ -35,6 +39,7 @@ def test_a_plain_one_has_the_kernels_parameters_and_the_targets_attributes():
     expected = f"""
         define void @k(ptr addrspace(3) align 32 %tile, float noundef %"a b") convergent nounwind "mode"="given" {{
           {CONTEXT}
+          {NOT_RAGGED}
           call void @kernel.k(ptr addrspace(5) %clc.context, ptr addrspace(3) %tile, float %"a b")
           ret void }}"""
     assert_same(whole, KERNEL + expected)

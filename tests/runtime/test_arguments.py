@@ -252,6 +252,14 @@ def test_a_chosen_work_group_divides_the_range_and_fits(total, items, min_groups
     assert work.local_size[2] <= 64
 
 
+@given(st.lists(st.integers(1, 10**6), min_size=1, max_size=3).filter(lambda total: math.prod(total) > 10**4))
+def test_a_kernel_that_cannot_see_its_groups_fills_its_warps_in_any_range(total):
+    work = make_range(tuple(total), None, None, Limits((), 1024, (1024, 1024, 64), 256, partial_axes=(0, 1, 2)))
+    assert all(count * size >= end for count, size, end in zip(work.group_count, work.local_size, total, strict=False))
+    assert work.group_size <= 256
+    assert math.prod(total) > work.groups * math.ceil(work.group_size / 32) * 32 / 2
+
+
 def test_help_shows_the_declaration(kernels):
     declaration = "__kernel void add(__global float *y, __global const float *x, float a, uchar n)"
     assert declaration in pydoc.render_doc(kernels.add)

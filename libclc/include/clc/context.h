@@ -6,7 +6,8 @@ struct clc_context {
   ulong printf_buffer;
   uint group_count[3];
   uint local_size[3];
-  uint first_group[3];
+  uint ragged; // If so, the last group reaches past the range, and `group_count` has the global size instead.
+  uint first_group_y, first_group_z;
   uint work_dim;
   // Filled only on targets with no registers for them.
   uint local_id[3];
@@ -16,6 +17,9 @@ struct clc_context {
 
 // The host replaces this call with a hidden parameter.
 const __private struct clc_context *__clc_context(void);
+
+// The host makes this read `ragged`, or give 0 where no launch can be ragged, since there may be no launch record.
+uint __clc_is_ragged(void);
 
 // Local memory for the library's own use: 16 bytes for each sub-group of the largest work-group.
 __local void *__clc_group_scratch(void);

@@ -5,6 +5,7 @@ import pytest
 from clcbuild.errors import BuildError
 from clcbuild.llvm import Machine
 from clcbuild.runtime import abi
+from clcbuild.signatures import Kernel
 from clcbuild_cpu import (
     Cpu,
     address_spaces,
@@ -196,6 +197,6 @@ def test_a_barrier_becomes_a_return_that_saves_only_what_cannot_be_computed_agai
 def test_a_group_has_one_sweep_over_its_work_items_for_each_region(barrier_count, scratch_size):
     unit = module(f"define i32 @item(ptr, ptr, ptr addrspace(3), {'i32, ' * 6}i64, i32, i32) {{\n  ret i32 0\n}}")
     worker = groups.Worker("item", Scratch(), urgencies=[barriers.BARRIER] * barrier_count)
-    assert groups.add_exported(unit, abi.Signature("k", (), ()), [worker]) == scratch_size
+    assert groups.add_exported(unit, Kernel(abi.Signature("k", (), ()), "", ()), [worker]) == scratch_size
     calls = module(as_llvm_prints(unit)).functions["clc_run_k"].find("@item")
     assert [call.operands[-1].integer for call in calls] == list(range(barrier_count + 1))

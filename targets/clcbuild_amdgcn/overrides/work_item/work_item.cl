@@ -10,6 +10,6 @@ CLC_OVERLOAD size_t get_local_id(uint dim) { return CLC_BY_AXIS(dim, ITEM(x), IT
 
 // The driver splits ranges that are past the grid's limits in y and z.
 CLC_OVERLOAD size_t get_group_id(uint dim) {
-  const __private uint *first = __clc_context()->first_group;
-  return CLC_BY_AXIS(dim, GROUP(x), GROUP(y) + first[1], GROUP(z) + first[2], 0);
+  uint y = __clc_context()->first_group_y, z = __clc_context()->first_group_z;
+  return CLC_BY_AXIS(dim, GROUP(x), GROUP(y) + y, GROUP(z) + z, 0);
 }

@@ -14,6 +14,6 @@ CLC_OVERLOAD size_t get_local_size(uint dim) {
 
 // A grid stops at 65,535 groups in y and z, so the driver splits larger ranges.
 CLC_OVERLOAD size_t get_group_id(uint dim) {
-  const __private uint *first = __clc_context()->first_group;
-  return CLC_BY_AXIS(dim, REGISTER(ctaid, x), REGISTER(ctaid, y) + first[1], REGISTER(ctaid, z) + first[2], 0);
+  uint y = __clc_context()->first_group_y, z = __clc_context()->first_group_z;
+  return CLC_BY_AXIS(dim, REGISTER(ctaid, x), REGISTER(ctaid, y) + y, REGISTER(ctaid, z) + z, 0);
 }
