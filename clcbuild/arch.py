@@ -24,7 +24,22 @@ CORE_FEATURES = (
     "__opencl_c_read_write_images",
 )
 
-#: Those, and the ones that need doubles, halves, 64-bit atomics and flat pointers from the back end.
+_LATER_EXTENSIONS = (
+    "cl_khr_expect_assume",
+    "cl_khr_integer_dot_product",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+)
+
+#: The core features and the rest. Most need doubles, halves, 64-bit atomics or flat pointers from the back end.
 ALL_FEATURES = (
     *CORE_FEATURES,
     "cl_khr_fp16",
@@ -33,6 +48,7 @@ ALL_FEATURES = (
     "cl_khr_int64_extended_atomics",
     "cl_khr_subgroups",
     "cl_ext_float_atomics",
+    *_LATER_EXTENSIONS,
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_program_scope_global_variables",
@@ -45,7 +61,7 @@ ALL_FEATURES = (
 )
 
 #: Those that clang is not told of, since it would then warn at their pragmas. libclc's features.h defines them.
-_MACRO_FEATURES = frozenset({"cl_khr_extended_bit_ops", "cl_ext_float_atomics"})
+_MACRO_FEATURES = frozenset({"cl_khr_extended_bit_ops", "cl_ext_float_atomics", *_LATER_EXTENSIONS})
 _CLANG_EXTENSIONS = ("cl_clang_storage_class_specifiers", "__cl_clang_variadic_functions", "__cl_clang_bitfields")
 
 

@@ -18,7 +18,7 @@ from clcbuild.source import provided_names
 from clcbuild.target import Spec
 
 #: Functions that the library calls and the host supplies, in `clcbuild.entry`.
-HOST_PRIMITIVES = frozenset({"__clc_context", "__clc_group_scratch", "__clc_is_ragged"})
+HOST_PRIMITIVES = frozenset({"__clc_context", "__clc_group_scratch", "__clc_group_turn", "__clc_is_ragged"})
 
 PROJECT, PLUGIN, GENERIC = "project", "plugin", "generic"
 """The owners of layers, besides the target."""

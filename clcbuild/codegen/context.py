@@ -13,11 +13,13 @@ from clcbuild.runtime import abi
 from clcbuild.signatures import TWIN, Kernel
 
 _SCRATCH_PER_SUB_GROUP = 16
+_TURN = "__clc_group_turn"
 
 
 def prepare(module: Module, kernels: Sequence[Kernel], sub_group_size: int) -> list[Kernel]:
     """This also hides every symbol."""
     _define_group_scratch(module, _SCRATCH_PER_SUB_GROUP * abi.MAX_LOCAL_SIZE // sub_group_size)
+    _provide_group_turn(module, kernels)
     context = Parameter(module.stack_pointer, CONTEXT)
     users = pass_as_parameter(module, "__clc_context", context)
     for name, function in list(module.functions.items()):
@@ -44,9 +46,25 @@ def _define_group_scratch(module: Module, size: int) -> None:
     """Local memory for work-group functions: OpenCL C can declare it only in a kernel."""
     if module.remove("__clc_group_scratch"):
         kind, builder = ir.array(size, ir.I8), Builder()
-        module.add(scratch := ir.Variable("clc.scratch", kind, Value(kind, "undef"), LOCAL_POINTER.space, align=8))
+        module.add(scratch := ir.Variable("clc.scratch", kind, Value(kind, "undef"), LOCAL_POINTER.space, align=32))
         builder.ret(scratch.address)
         module.add(Function.define("__clc_group_scratch", LOCAL_POINTER, (), builder.blocks).inlined())
+
+
+def _provide_group_turn(module: Module, kernels: Sequence[Kernel]) -> None:
+    """A private variable that lasts from one work-group function to the next, and so belongs to the kernel."""
+    if _TURN not in module.declared():
+        return
+    turn = Parameter(module.stack_pointer, "%clc.turn")
+    users = pass_as_parameter(module, _TURN, turn)
+    for name in users:
+        if "noinline" not in module.functions[name].attributes:
+            module.add(module.functions[name].inlined())
+    for function in (module.functions[kernel.function] for kernel in kernels if kernel.function in users):
+        start, blocks = Builder(function), function.blocks
+        start.store(ir.constant(ir.I32, 0), start.alloca(ir.I32, turn.type, name=turn.name))
+        next(iter(blocks.values()))[:0] = start.instructions
+        module.add(replace(function.with_blocks(blocks), parameters=function.parameters[1:]))
 
 
 def pass_as_parameter(module: Module, source: str, parameter: Parameter) -> set[str]:

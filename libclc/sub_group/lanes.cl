@@ -1,4 +1,5 @@
 // Provides: __clc_read_lane sub_group_all sub_group_any __clc_meet_lanes sub_group_barrier sub_group_broadcast
+// Provides: __clc_count_lanes __clc_reduce_step __clc_shuffle_by_reading
 // The first four are for sub-groups of one work-item, and a target with larger ones overrides them.
 #include <sub_group/lanes.h>
 
@@ -18,8 +19,22 @@ CLC_OVERLOAD void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope
   if (wider) atomic_work_item_fence(flags, memory_order_acquire, scope);
 }
 
-#define READ(word, T, value, lane) __clc_read_lane(AS_WORDS(T, value).word, lane)
-#define BROADCAST(T) \
-  CLC_OVERLOAD T sub_group_broadcast(T value, uint lane) { return BY_WORDS(T, READ, T, value, lane); }
+uint __clc_count_lanes(void) { return get_sub_group_size(); }
 
-EACH_COLLECTIVE_TYPE(BROADCAST)
+uint __clc_reduce_step(uint value, uint distance, uint count) {
+  return sub_group_shuffle(value, PARTNER(distance) < count ? PARTNER(distance) : get_sub_group_local_id());
+}
+
+uint __clc_shuffle_by_reading(uint value, uint lane) {
+  uint result = value;
+  _Pragma("nounroll") for (uint each = 0; each < get_max_sub_group_size(); each++) {
+    uint read = __clc_read_lane(value, each);
+    result = lane == each ? read : result;
+  }
+  return result;
+}
+
+#define BROADCAST(T) \
+  CLC_OVERLOAD T sub_group_broadcast(T value, uint lane) { return MOVED(T, __clc_read_lane, value, lane); }
+
+CLC_EACH_TYPE(BROADCAST)

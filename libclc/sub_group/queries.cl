@@ -2,17 +2,18 @@
 // Provides: get_sub_group_id get_sub_group_local_id
 #include <clc/define.h>
 
-#define FULL __CLC_SUB_GROUP_SIZE
+CLC_OVERLOAD uint get_max_sub_group_size(void) { return __CLC_SUB_GROUP_SIZE; }
+
+#define FULL get_max_sub_group_size()
 
 static uint group_size(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
 
-CLC_OVERLOAD uint get_max_sub_group_size(void) { return FULL; }
 CLC_OVERLOAD uint get_num_sub_groups(void) { return (group_size() + FULL - 1) / FULL; }
 CLC_OVERLOAD uint get_enqueued_num_sub_groups(void) { return get_num_sub_groups(); }
 CLC_OVERLOAD uint get_sub_group_id(void) { return (uint)get_local_linear_id() / FULL; }
 CLC_OVERLOAD uint get_sub_group_local_id(void) { return (uint)get_local_linear_id() % FULL; }
 
 CLC_OVERLOAD uint get_sub_group_size(void) {
-  if (FULL == 1 || group_size() % FULL == 0) return FULL;
+  if (group_size() % FULL == 0) return FULL;
   return get_sub_group_id() == group_size() / FULL ? group_size() % FULL : FULL;
 }

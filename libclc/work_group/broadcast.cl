@@ -3,14 +3,12 @@
 #include <work_group/scratch.h>
 
 #define DEFINE(T)                                                              \
-  CLC_STATIC T share(T value, bool mine) {                                     \
-    if (mine) *INPUTS(T) = value;                                              \
+  CLC_OVERLOAD T work_group_broadcast(T value, size_t x) {                     \
+    __local T *shared = next_half();                                           \
+    if (get_local_linear_id() == x) *shared = value;                           \
     barrier(CLK_LOCAL_MEM_FENCE);                                              \
-    value = *INPUTS(T);                                                        \
-    barrier(CLK_LOCAL_MEM_FENCE);                                              \
-    return value;                                                              \
+    return *shared;                                                            \
   }                                                                            \
-  CLC_OVERLOAD T work_group_broadcast(T value, size_t x) { return share(value, get_local_linear_id() == x); } \
   CLC_OVERLOAD T work_group_broadcast(T value, size_t x, size_t y) {           \
     return work_group_broadcast(value, x + get_local_size(0) * y);             \
   }                                                                            \

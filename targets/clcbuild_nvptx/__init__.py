@@ -57,7 +57,7 @@ class Nvptx(GpuTarget):
             if self.ptx_version not in versions:
                 raise BuildError(unknown("PTX version", self.ptx_version, versions))
             version = max(versions[self.ptx_version], processors.ptx_version(arch))
-            arch = replace(arch, llvm_features=f"+ptx{version}")
+            arch = replace(arch, llvm_features=processors.features_for(version))
         # Line tables proper would mark the PTX for debugging, and ptxas would not optimise it.
         return self.with_settings(arch, ["-debug-info-kind=line-directives-only"])
 

@@ -14,8 +14,6 @@ from clcbuild_nvptx import indexing, inline_assembly, limits
 
 __all__ = ["adapt", "launch_bounds"]
 
-__all__ = ["adapt", "launch_bounds"]
-
 _CONSTANT, _GLOBAL = ir.pointer(4), ir.pointer(1)
 
 _RESERVED = "_|A7|WARP_SZ|function_name|inlined_at"
@@ -46,6 +44,8 @@ def adapt(module: Module, kernels: Sequence[Kernel], machine: Machine) -> Module
         module = _without_constant_bank(module)
     module = rename(module)
     inline_assembly.mark(module)
+    for kernel in kernels:
+        assume_required_size(module, kernel)
     scope_atomics(module)
     gpu.divide_by_element(module)
     indexing.prepare(module)
@@ -77,6 +77,20 @@ def scope_atomics(module: Module) -> None:
         return replace(atomic, flags=tuple(flag for flag in atomic.flags if flag != "volatile"), scope="device")
 
     module.rewrite(narrow, "cmpxchg", "atomicrmw", "load atomic", "store atomic")
+
+
+def assume_required_size(module: Module, kernel: Kernel) -> None:
+    """LLVM learns nothing of the registers' values from `reqntid`."""
+    if not (required := kernel.signature.required_local_size):
+        return
+    function = module.functions[kernel.function]
+    start, blocks = ir.Builder(function), function.blocks
+    for axis, extent in zip("xyz", required, strict=True):
+        size, place = (start.call(f"llvm.nvvm.read.ptx.sreg.{name}.{axis}", ir.I32) for name in ("ntid", "tid"))
+        start.call("llvm.assume", ir.VOID, start.op("icmp eq", size, extent))
+        start.call("llvm.assume", ir.VOID, start.op("icmp ult", place, extent))
+    next(iter(blocks.values()))[:0] = start.instructions
+    module.add(function.with_blocks(blocks))
 
 
 def launch_bounds(kernel: Kernel, settings: gpu.GpuTarget) -> list[str]:

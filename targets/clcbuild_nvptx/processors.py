@@ -33,12 +33,17 @@ _RELATIVES = ((60, 61, 62), (70, 72, 75), (80, 86, 87, 88, 89, 90), (100, 101, 1
 PTX_VERSIONS = (40, 41, 42, 43, 50, *range(60, 66), *range(70, 79), *range(80, 89), 90)
 
 
+def features_for(version: int) -> str:
+    """LLVM may always use `activemask`, of PTX 6.2. The version is raised to that only in the files that have it."""
+    return f"+ptx{version}" + ",+ptx62" * (version < 62)
+
+
 def _arch(name: str, version: int, also_runs_on: tuple[str, ...] = ()) -> Arch:
     return Arch(
         name=name,
         triple="nvptx64-nvidia-cuda",
         cpu=name,
-        llvm_features=f"+ptx{version}",
+        llvm_features=features_for(version),
         clang_flags=("-DFP_FAST_FMA", "-DFP_FAST_FMAF", f"-D__CLC_SM={capability(name)}"),
         also_runs_on=also_runs_on,
         sub_group_size=32,
@@ -54,7 +59,7 @@ def capability(name: str) -> int:
 
 def ptx_version(arch: Arch) -> int:
     """70 for PTX 7.0."""
-    return int(arch.llvm_features.removeprefix("+ptx"))
+    return int(arch.llvm_features.split(",")[0].removeprefix("+ptx"))
 
 
 ARCHS = (

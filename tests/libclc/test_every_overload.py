@@ -18,7 +18,8 @@ def checker(request):
 
 def test_no_declaration_of_opencl_c_1_2_is_overlooked():
     overloads = added_by(Checker(SPECS[0]).spec.arch, "CL1.2")
-    extensions = ("amd_", "bitfield_", "bit_reverse")
+    extensions = ("amd_", "bitfield_", "bit_reverse", "dot_")
+    overloads = [each for each in overloads if not (each.name == "dot" and "char4" in str(each))]
     core = [each for each in overloads if not each.name.startswith(extensions) and "_depth_t" not in str(each)]
     assert len(core) + len(["printf"]) == 11352
 

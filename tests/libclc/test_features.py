@@ -30,7 +30,8 @@ def macros(spec, std):
 @pytest.mark.parametrize("spec", SPECS)
 def test_extension_macros_are_those_that_the_arch_claims(spec):
     claimed = {name for name in arch_of(spec).features if name.startswith("cl_")}
-    for std, expected in (("CL1.2", claimed - FROM_2_0), ("CL3.0", claimed)):
+    early = {name for name in claimed - FROM_2_0 if not name.startswith("cl_khr_subgroup_")}
+    for std, expected in (("CL1.2", early), ("CL3.0", claimed)):
         assert {name for name in macros(spec, std) if re.match("cl_(khr|amd|ext)_", name)} == expected
 
 
@@ -52,8 +53,8 @@ def test_enabling_a_claimed_extension_gives_no_warning(std):
     names = [name for name in macros(SPECS[0], std) if name.startswith("cl_")]
     source = "".join(f"#pragma OPENCL EXTENSION {name} : enable\n" for name in names)
     result = clang(SPECS[0], std, source, "-fsyntax-only")
-    # Clang has no way to accept this one's pragma before 2.0.
-    unavoidable = ["cl_khr_extended_bit_ops"] if std == "CL1.2" else []
+    # Clang has no way to accept these pragmas before 2.0.
+    unavoidable = ["cl_khr_extended_bit_ops", "cl_khr_integer_dot_product"] if std == "CL1.2" else []
     assert (result.returncode, re.findall(r"warning: .*'(\w+)'", result.stderr.decode())) == (0, unavoidable)
 
 

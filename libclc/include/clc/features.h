@@ -35,6 +35,39 @@
 #define cl_khr_extended_bit_ops 1
 #endif
 
+// An arch has all of these or none.
+#if defined(__CLC_HAS_cl_khr_subgroup_shuffle) && defined(__opencl_subgroup_builtins)
+#pragma OPENCL EXTENSION cl_khr_subgroup_ballot : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_clustered_reduce : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_extended_types : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_non_uniform_arithmetic : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_non_uniform_vote : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_rotate : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_shuffle : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_shuffle_relative : begin
+#define cl_khr_subgroup_ballot 1
+#define cl_khr_subgroup_clustered_reduce 1
+#define cl_khr_subgroup_extended_types 1
+#define cl_khr_subgroup_non_uniform_arithmetic 1
+#define cl_khr_subgroup_non_uniform_vote 1
+#define cl_khr_subgroup_rotate 1
+#define cl_khr_subgroup_shuffle 1
+#define cl_khr_subgroup_shuffle_relative 1
+#endif
+
+#ifdef __CLC_HAS_cl_khr_integer_dot_product
+#pragma OPENCL EXTENSION cl_khr_integer_dot_product : begin
+#define cl_khr_integer_dot_product 1
+#define __opencl_c_integer_dot_product_input_4x8bit 1
+#define __opencl_c_integer_dot_product_input_4x8bit_packed 1
+#endif
+
+// Its functions are clang's __builtin_expect and __builtin_assume.
+#ifdef __CLC_HAS_cl_khr_expect_assume
+#pragma OPENCL EXTENSION cl_khr_expect_assume : begin
+#define cl_khr_expect_assume 1
+#endif
+
 #if defined(__CLC_HAS_cl_ext_float_atomics) && __OPENCL_C_VERSION__ >= 200
 #pragma OPENCL EXTENSION cl_ext_float_atomics : begin
 #define cl_ext_float_atomics 1

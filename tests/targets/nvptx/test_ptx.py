@@ -131,10 +131,12 @@ def test_inline_assembly_and_built_ins_assemble(cubin):
 
 
 def test_ptx_has_the_lowest_version_unless_a_later_one_is_asked_for():
-    source = "kernel void k(global int *p) { *p = __nvvm_activemask(); }"
+    assert ".version 6.0" in assembly("kernel void k(global int *p) { *p = 1; }", "nvptx:sm_60")
+    assert ".version 6.2" in assembly("kernel void k(global int *p) { *p = __nvvm_activemask(); }", "nvptx:sm_60")
+    source = "kernel void k(int n) { __nvvm_nanosleep(n); }"
     with pytest.raises(BuildError, match="needs target feature"):
-        assembly(source, "nvptx:sm_60")
-    assert ".version 6.3" in assembly(source, "nvptx:sm_60", {"ptx-version": "6.3"})
+        assembly(source, "nvptx:sm_70")
+    assert ".version 6.3" in assembly(source, "nvptx:sm_70", {"ptx-version": "6.3"})
     assert ".version 7.0" in assembly(source, SPEC, {"ptx-version": "6.3"})
     with pytest.raises(BuildError, match="PTX version"):
         assembly(source, SPEC, {"ptx-version": "6.9"})

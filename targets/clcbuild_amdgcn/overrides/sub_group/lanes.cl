@@ -1,5 +1,6 @@
 // Provides: __clc_read_lane __clc_scan_step __clc_meet_lanes sub_group_all sub_group_any get_sub_group_local_id
-#include <sub_group/lanes.h>
+// Provides: __clc_ballot __clc_count_lanes
+#include <sub_group/masks.h>
 
 #if __CLC_SUB_GROUP_SIZE == 64
 #define BALLOT __builtin_amdgcn_ballot_w64
@@ -14,6 +15,13 @@ CLC_OVERLOAD uint get_sub_group_local_id(void) {
 
 CLC_OVERLOAD int sub_group_all(int predicate) { return BALLOT(!predicate) == 0; }
 CLC_OVERLOAD int sub_group_any(int predicate) { return BALLOT(predicate) != 0; }
+
+Lanes __clc_ballot(bool predicate) { return BALLOT(predicate); }
+
+uint __clc_count_lanes(void) {
+  uint computed = get_sub_group_size();
+  return __builtin_constant_p(computed) ? computed : __builtin_popcountg(ACTIVE_LANES);
+}
 
 uint __clc_read_lane(uint value, uint lane) { return __builtin_amdgcn_readlane(value, lane); }
 
