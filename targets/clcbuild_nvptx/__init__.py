@@ -88,12 +88,13 @@ class Nvptx(GpuTarget):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_nvptx import division, indexing
+        from clcbuild_nvptx import division, indexing, members
 
         machine.adopt(module)  # This undoes the data layout of `indexing.prepare`.
         refined = Module.parse(str(module))
         division.approximate(refined)
         indexing.narrow(refined)
+        members.fill_in(refined)
         if machine.arch.cpu == "sm_50":
             division.round_roots(refined)
         self.work_around(refined, machine)

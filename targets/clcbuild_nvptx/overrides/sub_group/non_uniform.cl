@@ -3,10 +3,9 @@
 #include <clc/define.h>
 
 #if __CLC_SM >= 80
-#define REDUCE(T, op, instruction)                                     \
-  CLC_OVERLOAD T sub_group_non_uniform_reduce_##op(T value) {          \
-    return __nvvm_redux_sync_##instruction(value, __nvvm_activemask()); \
-  }
+#define ACTIVE 0  // members.py fills this in.
+#define REDUCE(T, op, instruction) \
+  CLC_OVERLOAD T sub_group_non_uniform_reduce_##op(T value) { return __nvvm_redux_sync_##instruction(value, ACTIVE); }
 #define REDUCTIONS(T, least, most) \
   REDUCE(T, add, add) REDUCE(T, min, least) REDUCE(T, max, most) REDUCE(T, and, and) REDUCE(T, or, or) REDUCE(T, xor, xor)
 

@@ -3,7 +3,7 @@
 // These may be reached by only some of a warp's lanes.
 #include <sub_group/masks.h>
 
-#define ACTIVE __nvvm_activemask()
+#define ACTIVE 0  // members.py fills this in.
 
 #define SHUFFLE(name, mode, last)                                       \
   CLC_OVERLOAD uint name(uint value, uint operand) {                    \
