@@ -65,7 +65,7 @@ class Gpu(GpuContexts):
     def memory(self) -> GpuMemory:
         """That of `context`, where the frameworks' arrays are too."""
         memory = self._memory
-        if memory is None or not self._is_alive(memory.context):
+        if memory is None or self.library.forked or not memory.context.is_alive():
             from .gpu_memory import GpuMemory
 
             memory = self._memory = GpuMemory.of(self, self._own_context())

@@ -29,6 +29,7 @@ class Context:
 
     def __init__(self, library: Library, handle: int, identity: int) -> None:
         self.library, self.handle, self.identity = library, handle, identity
+        self.is_alive = library.watcher(handle, identity)
         self.own_stream = next(_own_streams)
         """A negative number for its default stream, whereas 0 means that of whichever context the thread has."""
         self.memory: Any = None
@@ -134,14 +135,11 @@ class GpuContexts(ABC):
 
     def require_alive(self, context: Context | None) -> Context:
         """For the context of arrays."""
-        if context is None or not self._is_alive(context):
-            raise DeviceError(f"an array's memory ended when {self.name} was reset, or when a kernel failed there")
-        return context
-
-    def _is_alive(self, context: Context) -> bool:
         if self.library.forked:
             raise self.library.fork_error()
-        return self.library.identity_of(context.handle) == context.identity
+        if context is None or not context.is_alive():
+            raise DeviceError(f"an array's memory ended when {self.name} was reset, or when a kernel failed there")
+        return context
 
     def queue_for(self, stream: int) -> tuple[Context, int]:
         """The stream's context, and the handle that the driver knows it by."""

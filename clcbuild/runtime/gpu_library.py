@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from ctypes import byref, c_char_p, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ushort, c_void_p
 from typing import Any, ClassVar
 
@@ -46,6 +46,7 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {
 }
 
 _OUT_OF_MEMORY, _NOT_INITIALIZED, _CAPTURE_MODE_RELAXED = 2, 3, 2  # For both vendors.
+_NO_CHANGE = nullcontext()
 _FORK_ADVICE = 'start processes with the "spawn" or "forkserver" method'
 
 
@@ -94,37 +95,30 @@ class Library(ABC):
         answer = c_uint64()
         return None if self.identify(byref(answer)) else answer.value
 
-    def identity_of(self, context: int) -> int | None:
-        """The same for a context that need not be current. Each new array makes this call."""
-        with self.current(context):
-            return self.identity()
+    def watcher(self, context: int, identity: int) -> Callable[[], bool]:
+        """What tells whether a context, current or not, still has this number. Each new array calls it."""
+
+        def is_alive() -> bool:
+            with self.current(context):
+                return self.identity() == identity
+
+        return is_alive
 
     def quick(self, name: str) -> Callable[..., int]:
         """`function`, for one that never blocks, and so can keep the GIL."""
         return ctypes.cast(self.function(name), ctypes.PYFUNCTYPE(c_int))
 
-    @contextlib.contextmanager
-    def current(self, context: int) -> Iterator[None]:
+    def current(self, context: int) -> AbstractContextManager[None]:
         """Make this the thread's context, and then put back the framework's."""
         previous = self.ask("get_current", kind=self.current_type)
         if previous == context:
-            yield
-            return
-        self.call("set_current", self.current_type(context))
-        try:
-            yield
-        finally:
-            self.call("set_current", self.current_type(previous))
+            return _NO_CHANGE
+        return _Between(self, "set_current", self.current_type(context), self.current_type(previous))
 
-    @contextlib.contextmanager
-    def despite_capture(self) -> Iterator[None]:
+    def despite_capture(self) -> AbstractContextManager[None]:
         """Allow calls that would otherwise spoil a graph that any thread is capturing."""
-        mode = c_int(_CAPTURE_MODE_RELAXED)
-        self.call("exchange_capture_mode", byref(mode))
-        try:
-            yield
-        finally:
-            self.call("exchange_capture_mode", byref(mode))
+        mode = byref(c_int(_CAPTURE_MODE_RELAXED))
+        return _Between(self, "exchange_capture_mode", mode, mode)
 
     def is_capturing(self, stream: int) -> bool:
         status = c_int()
@@ -165,6 +159,21 @@ class Library(ABC):
         answer = kind()
         self.call(name, byref(answer), *arguments)
         return answer.value or 0
+
+
+class _Between:
+    """Makes a call before the body of a `with`, and again after it. A generator would cost more than the calls."""
+
+    __slots__ = ("_after", "_before", "_library", "_name")
+
+    def __init__(self, library: Library, name: str, before: object, after: object) -> None:
+        self._library, self._name, self._before, self._after = library, name, before, after
+
+    def __enter__(self) -> None:
+        self._library.call(self._name, self._before)
+
+    def __exit__(self, *_: object) -> None:
+        self._library.call(self._name, self._after)
 
 
 def _open_first(paths: Iterable[str], advice: str) -> ctypes.CDLL:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import copy
 import weakref
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from ctypes import byref, c_float, c_void_p
 from typing import Any
 
@@ -40,22 +38,21 @@ class GpuMemory(Memory):
 
     def on(self, stream: int) -> GpuMemory:
         """The same memory and pool, with another queue."""
-        other = copy.copy(self)
+        if not stream:
+            return self
+        other = GpuMemory(self._gpu, self.context)
         other._queue, other._pool = stream, self._pool
         return other
 
-    @contextlib.contextmanager
-    def _current(self) -> Iterator[None]:
-        self._gpu.require_alive(self.context)
-        with self._library.current(self.context.handle), self._library.despite_capture():
-            yield
+    def _current(self) -> AbstractContextManager[None]:
+        return self._library.current(self._gpu.require_alive(self.context).handle)
 
     def allocate(self, size: int) -> int:
-        with self._current():
+        with self._current(), self._library.despite_capture():
             return self._library.ask("allocate", size, kind=c_void_p)
 
     def free(self, address: int) -> None:
-        with self._current():
+        with self._current(), self._library.despite_capture():
             # Neither vendor promises that freeing waits.
             self._library.call("synchronize", 0)
             self._library.call("free", address)
@@ -67,7 +64,7 @@ class GpuMemory(Memory):
         self._transfer("download", host, address, size)
 
     def _transfer(self, direction: str, to: int, source: int, size: int) -> None:
-        with self._current():
+        with self._current(), self._library.despite_capture():
             try:
                 self._library.call(direction, to, source, size, self._queue)
             finally:  # Even after Ctrl-C, the host's memory must not be freed under the copy.
@@ -83,9 +80,8 @@ class GpuMemory(Memory):
             self._library.call(f"fill_{8 * len(pattern)}", address, value, size // len(pattern), self._queue)
 
     def synchronize(self) -> None:
-        self._gpu.require_alive(self.context)
         # Launches with other libraries' arrays follow the thread's context.
-        for context in {self.context, self._gpu.context_for(0)}:
+        for context in {self._gpu.require_alive(self.context), self._gpu.context_for(0)}:
             with self._library.current(context.handle):
                 self._library.call("synchronize_all")
                 context.release_finished()
@@ -102,7 +98,7 @@ class GpuMemory(Memory):
 
     def seconds_between(self, first: Any, second: Any) -> float:
         milliseconds = c_float()
-        with self._current():
+        with self._current(), self._library.despite_capture():
             self._library.call("synchronize_event", second.event)
             self._library.call("elapsed_time", byref(milliseconds), first.event, second.event)
         return milliseconds.value / 1000

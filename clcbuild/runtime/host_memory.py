@@ -16,7 +16,7 @@ __all__ = ["HostMemory", "installed_bytes"]
 
 _ALIGNMENT = 128
 _MAPPED_FROM = 1 << 20  # A mapping costs nothing until it is written, but the system allows only so many.
-_FILL_STEP = 64 << 10  # It stays in the cache while it is copied.
+_FILL_STEP = 256 << 10  # It stays in the cache while it is copied.
 
 
 def installed_bytes() -> int:

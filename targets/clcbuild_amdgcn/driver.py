@@ -7,7 +7,7 @@ import ctypes
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from ctypes import c_char_p, c_int, c_void_p
 from typing import ClassVar
 
@@ -72,9 +72,9 @@ class _Hip(Library):
     def forget_error(self) -> None:
         self.function("hipGetLastError")()
 
-    def identity_of(self, context: int) -> int:
+    def watcher(self, context: int, identity: int) -> Callable[[], bool]:
         """HIP has only devices, and does not tell when one has been reset."""
-        return context
+        return lambda: True
 
 
 class _Gpu(Gpu):

@@ -68,18 +68,15 @@ class _Cuda(Library):
 
     def identifier(self) -> Callable[[Any], int]:
         if self.version >= _FIRST_WITH_CONTEXT_IDS:
-            return functools.partial(self._context_id, None)
+            return functools.partial(self.quick("cuCtxGetId"), None)
         return functools.partial(self._identify_by_allocation, {})
 
-    @functools.cached_property
-    def _context_id(self) -> Callable[..., int]:
-        return self.quick("cuCtxGetId")
-
-    def identity_of(self, context: int) -> int | None:
+    def watcher(self, context: int, identity: int) -> Callable[[], bool]:
         if self.version < _FIRST_WITH_CONTEXT_IDS:
-            return super().identity_of(context)
-        answer = c_uint64()
-        return None if self._context_id(c_void_p(context), byref(answer)) else answer.value
+            return super().watcher(context, identity)
+        ask, answer = self.quick("cuCtxGetId"), c_uint64()  # Threads can share it, as they get the same answer.
+        handle, where = c_void_p.from_param(context), byref(answer)
+        return lambda: not ask(handle, where) and answer.value == identity
 
     def _identify_by_allocation(self, marks: dict[int, tuple[int, int]], answer: Any) -> int:
         """An allocation has an id that is never used again, and ends with its context. `marks` has one for each."""
