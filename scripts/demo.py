@@ -2,7 +2,7 @@
 
 Then the example runs again, with its GPU code in the emulator.
 
-usage: python scripts/demo.py [black_scholes | matrices]
+usage: python scripts/demo.py [black_scholes | blobs | matrices]
 """
 
 import os

@@ -110,7 +110,7 @@ def other_pythons():
 
 
 @pytest.mark.parametrize("interpreter", sample(other_pythons(), 1, "python") or [sys.executable], ids=str)
-@pytest.mark.parametrize("example", sample(["black_scholes", "matrices"], 1, "uv"))
+@pytest.mark.parametrize("example", sample(["black_scholes", "blobs", "matrices"], 1, "uv"))
 def test_uv_builds_an_sdist_and_its_wheel_on_another_python(checkout, dist, tmp_path, interpreter, example):
     source = checkout / "examples" / example
     command = (
