@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 import operator
 from typing import TYPE_CHECKING, Any
 
@@ -157,6 +158,14 @@ class DeviceArray:
     def __bool__(self) -> bool:
         raise TypeError("a device array has no truth value; get() gives its content")
 
+    def __eq__(self, other: object) -> bool:
+        # `flag[0] == 0` must not quietly be false.
+        if isinstance(other, numbers.Number):
+            raise TypeError("a device array cannot be compared with a number; get() gives its content")
+        return self is other
+
+    __hash__ = object.__hash__
+
     def __getitem__(self, index: Any) -> DeviceArray:
         """A view of a contiguous part, for an index of integers and slices."""
         start, shape = indexed(self.shape, index)
@@ -194,7 +203,7 @@ class DeviceArray:
             out = numpy().empty(layout.shape, layout.item.key)
         target = as_it_is(out)
         if target is None or not (out.flags.writeable if hasattr(out, "flags") else not memoryview(out).readonly):
-            raise ValueError("out must be a writable, C-contiguous array on the host")
+            raise ValueError("out must be a NumPy array or a buffer that is writable and C-contiguous")
         self._require_like("out", target.shape, target.item)
         if layout.nbytes:
             layout.storage.memory.download(target.address, self._found[1], layout.nbytes)

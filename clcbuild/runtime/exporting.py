@@ -57,7 +57,8 @@ class Export(NamedTuple):
     def to_numpy(self, dtype: Any, copy: bool | None) -> Any:
         if self.memory.dlpack_device != ON_HOST:
             raise TypeError(f"NumPy cannot reach an array on {self.device}; its get() makes a copy on the host")
-        return numpy().array(self._as_numpy(), dtype, copy=True) if copy else numpy().asarray(self._as_numpy(), dtype)
+        view = self._as_numpy()
+        return numpy().asarray(view, dtype) if copy is None else numpy().array(view, dtype, copy=copy)
 
     def dlpack_device(self) -> tuple[int, int]:
         if self.memory.dlpack_device is None:

@@ -62,7 +62,7 @@ def item_type(dtype: Any) -> tuple[ItemType, tuple[int, ...]]:
 
 @functools.lru_cache(maxsize=256)
 def _from_numpy(dtype: Any) -> ItemType:
-    if dtype.hasobject or not dtype.itemsize or dtype.kind in "mMT":
+    if dtype.hasobject or not dtype.itemsize or dtype.kind in "mMSTU":
         raise TypeError(f"a device array holds numbers or records, not {dtype}")
     if not dtype.isnative:
         raise ValueError(f"the dtype {dtype} is not in this machine's byte order")
@@ -110,18 +110,25 @@ def host_data(value: Any, dtype: Any = None) -> HostData:
     if found and item in (None, found.item):
         return found
     converted = numpy().asarray(memoryview(value) if isinstance(value, bytes) else value, item and item.dtype)
-    converted = converted.astype(converted.dtype.newbyteorder("="), order="C", copy=False)
+    native = converted.dtype if converted.dtype.isnative else converted.dtype.newbyteorder("=")
+    converted = converted.astype(native, order="C", copy=False)
     return HostData(converted, converted.ctypes.data, converted.shape, _from_numpy(converted.dtype))
 
 
 def without_loss(values: Any, item: ItemType) -> HostData:
     """Python's own numbers, lists and tuples as items. Floats are rounded, and no other number may change."""
+    refusal = ValueError(f"an array of {item.key} cannot hold all of these values")
     try:
-        found = host_data(values, item.key)
-    except OverflowError as error:
-        raise ValueError(error) from None
-    if found.owner.dtype.kind in "iub" and not numpy().array_equal(found.owner, values):
-        raise ValueError(f"an array of {item.key} cannot hold all of these values")
+        with numpy().errstate(over="raise"):
+            found = host_data(values, item.key)
+    except (OverflowError, FloatingPointError):
+        raise refusal from None
+    if item.record is None:
+        given = numpy().asarray(values)
+        if given.dtype.kind in "SU" or (given.dtype.hasobject and None in given):  # NumPy makes numbers of these too.
+            raise refusal
+        if found.owner.dtype.kind in "iub" and found.owner.tolist() != numpy().asarray(values, object).tolist():
+            raise refusal
     return found
 
 
