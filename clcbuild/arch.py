@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-__all__ = ["ALL_FEATURES", "CORE_FEATURES", "Arch", "arch_flags"]
+__all__ = ["ALL_FEATURES", "CORE_FEATURES", "Arch", "arch_flags", "arch_macro"]
 
 #: The extensions and OpenCL C 3.0 features that the generic library provides on any arch.
 CORE_FEATURES = (
@@ -97,6 +97,13 @@ class Arch:
     """Built-ins that it cannot have, by name."""
     compiled_as: str = ""
     """An arch of this target whose unoptimised IR serves this one too, for each file that does not test the arch."""
+    bfloat_instructions: tuple[str, ...] = ()
+    """LLVM's operations on `bfloat` that reach its back end, such as `fptrunc` from a float; others use floats."""
+
+
+def arch_macro(name: str) -> str:
+    """The macro by which kernels know an arch, such as `CLCBUILD_ARCH_SM_80`. Define it in `Arch.clang_flags`."""
+    return f"CLCBUILD_ARCH_{name.upper().replace('-', '_')}"
 
 
 def arch_flags(arch: Arch) -> Iterator[str]:

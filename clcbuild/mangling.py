@@ -5,7 +5,9 @@ import re
 __all__ = ["demangle", "parameter_types", "split_symbol"]
 
 _NAME = re.compile(r"_ZL?(\d+)")
-_TOKEN = re.compile(r"(?P<vector>Dv\d+_)|(?P<back>S[0-9A-Z]*_)|(?P<vendor>U)?(?P<length>\d+)|Dh|.")
+_SCOPED = re.compile(r"_Z(?:Z?N(?:U\d+CL[a-z]+)?[VK]*|Z)")
+_LENGTH = re.compile(r"[EL]?(\d+)")
+_TOKEN = re.compile(r"(?P<vector>Dv\d+_)|(?P<back>S[0-9A-Z]*_)|(?P<vendor>U)?(?P<length>\d+)|Dh|DF16b|.")
 _BASIC = {
     "v": "void",
     "b": "bool",
@@ -21,6 +23,7 @@ _BASIC = {
     "f": "float",
     "d": "double",
     "Dh": "half",
+    "DF16b": "bfloat16",
     "z": "...",
 }
 _QUALIFIERS = {"K": "const", "V": "volatile", "r": "restrict"}
@@ -38,6 +41,8 @@ def split_symbol(symbol: str) -> tuple[str, str]:
 
 def demangle(symbol: str) -> str:
     """`_Z3sinDv4_f` as `sin(float4)`. Parameters that OpenCL C's built-ins never have stay mangled."""
+    if scoped := _SCOPED.match(symbol):
+        return f"{_scoped_name(symbol[scoped.end() :])} ({symbol})"
     name, mangled = split_symbol(symbol)
     if not mangled:
         return name
@@ -45,6 +50,18 @@ def demangle(symbol: str) -> str:
         return f"{name}({', '.join(parameter_types(symbol))})"
     except (KeyError, IndexError):
         return f"{name} ({symbol})"
+
+
+def _scoped_name(text: str) -> str:
+    """The names that a symbol of C++ starts with, up to any template's arguments."""
+    names = []
+    while match := _LENGTH.match(text):
+        end = match.end() + int(match[1])
+        names.append(text[match.end() : end])
+        text = text[end:]
+    if names and text[:1] in ("C", "D"):
+        names.append(f"~{names[-1]}" if text[0] == "D" else names[-1])
+    return "::".join(names)
 
 
 def parameter_types(symbol: str) -> list[str]:
@@ -72,6 +89,8 @@ class _Reader:
     def _bare_type(self, token: str) -> str:
         if token == "P":
             return self._remember(f"{self._type()} *")
+        if token == "R":
+            return self._remember(f"{self._type()} &")
         if token == "_Atomic":
             return self._remember(f"atomic_{self._type()}")
         if token.startswith("Dv"):
@@ -100,6 +119,6 @@ class _Reader:
 
 def _source_name(name: str) -> str:
     if not name.startswith("ocl_"):
-        return name
+        return name.removeprefix("__clc_") if name.startswith("__clc_float8") else name
     base, _, access = name[4:].rpartition("_")
     return f"{_ACCESS[access]} {base}_t" if access in _ACCESS else f"{name[4:]}_t"

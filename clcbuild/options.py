@@ -10,7 +10,9 @@ from clcbuild.errors import BuildError, unknown
 
 __all__ = ["Options", "Standard", "parse_options"]
 
-Standard = typing.Literal["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"]
+Standard = typing.Literal["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++2021"]
+#: C++ for OpenCL, and the ending of the files that have it by default.
+CPP_STANDARD, CPP_SUFFIX = "CLC++2021", ".clcpp"
 
 _FLUSH = "-fdenormal-fp-math-f32=preserve-sign,preserve-sign"
 _EXACT_DIVIDE = "-cl-fp32-correctly-rounded-divide-sqrt"

@@ -17,6 +17,7 @@ TWIN = "__clang_ocl_kern_imp_"
 
 _SPACES = {"1": "__global", "2": "__constant", "3": "__local"}
 _VECTOR = re.compile(r"(\w+) __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
+_FLOAT8 = re.compile(r"(?:struct )?__clc_(float8_e\dm\d)(?:x(\d+))?")
 _QUALIFIERS = re.compile(r"^((const|volatile|__global|__constant|__local) )+(?=[^*]*$)")  # Kept for arrays alone.
 _IMAGE_FUNCTION = re.compile(r"_Z\d+(?:(?:read|write)_image(f|h|i|ui)\d|get_image_)")
 _ENUM_TYPES = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
@@ -165,5 +166,9 @@ def _element(base: str) -> tuple[str, int]:
     """A type's scalar and width; the scalar is empty for a struct or void."""
     vector = _VECTOR.fullmatch(base)
     scalar, width = (vector[1], int(vector[2])) if vector else (base, 1)
+    if scalar == "__bf16":
+        return "bfloat16", width
+    if small := _FLOAT8.fullmatch(scalar):
+        return small[1], int(small[2] or 1)
     scalar = re.sub(r"^_Atomic\((.*)\)$", r"\1", scalar).replace("unsigned ", "u").removeprefix("atomic_")
     return (scalar, width) if scalar in abi.SCALARS else ("", 1)

@@ -11,6 +11,7 @@ from clcbuild.builtins import forwarding, library, redeclaring
 from clcbuild.builtins.library import Index, Layer, Part
 from clcbuild.execution import timings
 from clcbuild.execution.shared_results import Once
+from clcbuild.frontend import small_floats
 from clcbuild.frontend.arch_sharing import ArchTests, relative
 from clcbuild.frontend.compiler import Compilation, Compiled, FrontEnd
 from clcbuild.ir import Module
@@ -36,7 +37,7 @@ class InstalledLayers:
         return self._once(spec, lambda: self._registry.overrides(spec))
 
     def of(self, variant: Variant, spec: Spec, on_arch_test: Callable[[], None]) -> list[Layer]:
-        """Those below the project's own, the strongest first. `on_arch_test` hears of plugins' files that have one."""
+        """Those below the project's own, the strongest first. `on_arch_test` hears of those that test the arch."""
         target, shared = spec.target, relative(spec, spec.arch.compiled_as).arch
         folders = [(library.PLUGIN, folder) for folder in self.plugin_folders(spec)]
         folders += [(target.name, target.overrides)] if target.overrides else []
@@ -59,6 +60,8 @@ class InstalledLayers:
 
         def compile_parts(parts: Sequence[Part]) -> list[Module]:
             new = [part for part in parts if part not in known]
+            if any(self._tests.tells_relatives_apart(str(part.path)) for part in new):
+                on_arch_test()
             if new and shared != spec.arch:
                 plain = [part for part in new if not self._tests.in_library(target, [str(part.path)])]
                 results = compile_for(shared, plain).items()
@@ -92,5 +95,6 @@ class InstalledLayers:
 
 def number_types_afresh(module: Module) -> Module:
     """Clang's suffixes for struct types of one name depend on the inputs that it has compiled before."""
+    module = small_floats.with_literal_structs(module)
     stems = {name: ".".join(name.split(".")[:2]) for name in module.types if '"' not in name}
     return module.substituted({name: f"{stem}.{index}" for index, (name, stem) in enumerate(stems.items())})

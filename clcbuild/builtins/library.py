@@ -13,6 +13,7 @@ from typing import NamedTuple
 from clcbuild.errors import BuildError
 from clcbuild.ir import Function, Module, unquote
 from clcbuild.mangling import demangle, split_symbol
+from clcbuild.options import CPP_SUFFIX
 from clcbuild.signatures import TWIN
 from clcbuild.source import provided_names
 from clcbuild.target import Spec
@@ -52,7 +53,7 @@ class Index:
         for parent, subfolders, files in os.walk(folder):
             subfolders.sort()
             for name in sorted(files):
-                if name.endswith(".cl") and not name.startswith("."):
+                if name.endswith((".cl", CPP_SUFFIX)) and not name.startswith("."):
                     self._add(Path(parent, name))
 
     def _add(self, path: Path) -> None:

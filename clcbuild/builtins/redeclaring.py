@@ -11,6 +11,7 @@ from dataclasses import replace
 from clcbuild.builtins import library
 from clcbuild.builtins.library import Layer
 from clcbuild.errors import BuildError
+from clcbuild.frontend import cpp
 from clcbuild.frontend.compiler import Compilation, Compiled
 from clcbuild.ir import Module
 from clcbuild.mangling import parameter_types, split_symbol
@@ -35,9 +36,10 @@ def compile_with_all_overloads(
         names, defined = hidden_in_ir((result := run(job))[1])
         if not names:
             return result
-    except BuildError:
+    except BuildError as error:
         text = "".join(path.read_text(errors="replace") for path in job.sources) + job.text
-        names, defined = _hidden_in_source(text), set()
+        names = _hidden_in_cpp(text, str(error)) if cpp.is_chosen(job.flags) else _hidden_in_source(text)
+        defined = set()
         if not names:
             raise
     known = (symbol for name in sorted(names) for symbol in _declarable(list(library.overloads(name, layers())), std))
@@ -65,6 +67,12 @@ def hidden_in_ir(module: Module) -> tuple[set[str], set[str]]:
 def _hidden_in_source(text: str) -> set[str]:
     """A guess at the same, for source that does not compile."""
     return set(_WRITTEN.findall(text)) if "overloadable" in text else set()
+
+
+def _hidden_in_cpp(text: str, errors: str) -> set[str]:
+    """There every function overloads its name. Clang also declares no built-in for `::name`."""
+    missed = re.findall(r"(?:no matching function for call to|no member named) '(\w+)'", errors)
+    return {*missed, *_WRITTEN.findall(text)} if missed else set()
 
 
 def _accepted(symbols: Sequence[str], errors: str) -> list[str]:
@@ -99,4 +107,4 @@ def _declarable(symbols: list[str], std: str) -> list[str]:
     """Those that the specification has under `std`. No expression has an image's or a sampler's type."""
     has_generic = std >= "CL2.0" and any("CLgeneric" in symbol for symbol in symbols)
     unwanted = "ocl_|CLglobal|CLlocal|CLprivate" if has_generic else "ocl_|CLgeneric"
-    return [symbol for symbol in symbols if not re.search(unwanted, symbol)]
+    return [symbol for symbol in symbols if not re.search(f"{unwanted}|DF16b|__clc_float8", symbol)]

@@ -14,13 +14,16 @@ from clcbuild.builtins.library import Layer, Part
 from clcbuild.errors import BuildError
 from clcbuild.execution import timings
 from clcbuild.execution.shared_results import Once
-from clcbuild.frontend import layouts, leniency, runtime_defines, splitting
+from clcbuild.frontend import cpp, layouts, leniency, runtime_defines, small_floats, splitting
 from clcbuild.frontend.arch_sharing import ArchTests, are_alike, relative
 from clcbuild.frontend.compiler import Compilation, Compiled, FrontEnd
 from clcbuild.ir import Module
+from clcbuild.options import CPP_STANDARD, CPP_SUFFIX
 from clcbuild.project.plan import Variant
 from clcbuild.source import without_marks
 from clcbuild.target import Spec
+
+_SUB_GROUP_SIZE_FLAGS = ("-DCLCBUILD_SUB_GROUP_SIZE=__CLC_SUB_GROUP_SIZE",)
 
 
 class VariantIr:
@@ -31,7 +34,7 @@ class VariantIr:
         self.compiled: list[Compiled] = []
         """The front end's results for the user's own files."""
         self._used: dict[Spec, list[Compiled]] = {}  # One that was made for a relative of an arch may not be.
-        self._tested_by_plugins: set[Spec] = set()
+        self._tested_by_layers: set[Spec] = set()
         self._idle_overrides: dict[Spec, set[Path]] = {}
         self._front_end, self._installed, self._tests = front_end, installed, tests
         self._once = Once()
@@ -74,7 +77,7 @@ class VariantIr:
             self.pieces(spec)  # This compiles the overrides that it needs.
         except BuildError:
             return True
-        return spec in self._tested_by_plugins or any(compiled.tests_arch for compiled in self._used[spec])
+        return spec in self._tested_by_layers or any(compiled.tests_arch for compiled in self._used[spec])
 
     def pieces(self, spec: Spec) -> list[tuple[str, ...]]:
         """For each binary that the program is split into: the IR of its kernels, then that of their built-ins."""
@@ -131,6 +134,9 @@ class VariantIr:
         def compile_once() -> Compiled:
             layers = functools.partial(self._installed_layers, spec)
             compiled, module = redeclaring.compile_with_all_overloads(job, self._run_clang, layers, self.variant.std)
+            plain = small_floats.with_literal_structs(cpp.as_plain_c(module) if cpp.is_chosen(job.flags) else module)
+            if plain is not module:
+                compiled = replace(compiled, ir=str(plain))
             self.compiled.append(compiled)
             tests = self._tests.in_compiled(spec.target, compiled, module, [*self.variant.defines, job.text])
             return replace(compiled, tests_arch=tests)
@@ -140,10 +146,11 @@ class VariantIr:
     def _run_clang(self, job: Compilation) -> Compiled:
         return self._front_end.compile(job, self.variant.program, timings.FRONT_END)
 
-    def _compilation(self, sources: tuple[Path, ...], spec: Spec, *extra: str) -> Compilation:
+    def _compilation(self, sources: tuple[Path, ...], spec: Spec, *extra: str, std: str = "") -> Compilation:
         variant, given = self.variant, self.variant.options.program_flags
-        flags = (f"-cl-std={variant.std}", *(() if "-Werror" in given else leniency.WARNINGS), *given)
+        flags = (f"-cl-std={std or variant.std}", *(() if "-Werror" in given else leniency.WARNINGS), *given)
         flags += spec.arch.program_flags
+        flags += ("-D__CLC_DEVICE_COMPILES",) if spec.target.compiles_on_device else _SUB_GROUP_SIZE_FLAGS
         flags += ("-source-date-epoch", os.environ.get("SOURCE_DATE_EPOCH") or "0")  # For __DATE__ and __TIME__.
         flags += (*variant.defines, *runtime_defines.flags(variant.runtime_defines), *extra)
         return Compilation(sources, variant.include_dirs, flags, spec.arch, variant.root, "", variant.ignore_includes)
@@ -154,7 +161,8 @@ class VariantIr:
         @functools.cache
         def compile_override(part: Part) -> Module:
             flags = [f"-D{name}={value}" for name, value in part.defines]
-            compiled = self._compile(self._compilation((part.path,), spec, *flags), spec)
+            std = CPP_STANDARD if part.path.suffix == CPP_SUFFIX else ""
+            compiled = self._compile(self._compilation((part.path,), spec, *flags, std=std), spec)
             return Module.parse(self._use(compiled, spec))
 
         def compile_text(text: str) -> Module:
@@ -166,7 +174,7 @@ class VariantIr:
         return [*own, *(forwarding.layer(each, installed, compile_text) for each in own), *installed]
 
     def _installed_layers(self, spec: Spec) -> list[Layer]:
-        note_test = functools.partial(self._tested_by_plugins.add, spec)
+        note_test = functools.partial(self._tested_by_layers.add, spec)
         return self._once(("layers", spec), lambda: self._installed.of(self.variant, spec, note_test))
 
 

@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     compile_.add_argument("files", nargs="+", metavar="FILE", help="one program each")
     compile_.add_argument("-I", action="append", default=[], dest="include_dirs", metavar="DIR")
     compile_.add_argument("-D", action="append", default=[], dest="defines", metavar="NAME[=VALUE]")
-    compile_.add_argument("--std", type=str.upper, help="CL1.0, CL1.1, CL1.2 (the default), CL2.0 or CL3.0")
+    compile_.add_argument("--std", type=str.upper, help="CL1.0, CL1.1, CL1.2 (the default), CL2.0, CL3.0 or CLC++2021")
     compile_.add_argument("--options", action="append", default=[], help="as clBuildProgram takes them")
     compile_.add_argument("--overrides", action="append", default=[], metavar="DIR", help="replacement built-ins")
 

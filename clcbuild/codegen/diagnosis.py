@@ -26,7 +26,7 @@ _PROBE = Generated("probe", "kernel void probe(global void *memory) {}")
 _USUAL = tuple(f"llvm.{name}" for name in ("fmuladd", "lifetime", "memcpy", "memset", "assume", "expect", "stack"))
 _WIDE = "`long long` and constants such as 1ULL have 128 bits in OpenCL C; write `long` and 1UL"
 _LONG_DOUBLE = "`long double` and constants such as 1.0L are not OpenCL C; write `double` and 1.0"
-_TYPES = {"i128": _WIDE, "fp128": _LONG_DOUBLE, "x86_fp80": _LONG_DOUBLE, "bfloat": "it has no arithmetic on `__bf16`"}
+_TYPES = {"i128": _WIDE, "fp128": _LONG_DOUBLE, "x86_fp80": _LONG_DOUBLE}
 
 _DUMP = re.compile(r"\s*#\d+ |.*PLEASE submit|Stack dump|.*<U\+0000>|\s+\|\s*\^?$|\d+ errors? generated|\s*$")
 _NO_INSTRUCTION = re.compile(r"Cannot select: (?:t\d+|0x\w+): \S+ = ([\w:]+).*?(?:\nIn function: \S+|\Z)", re.DOTALL)

@@ -40,7 +40,11 @@ def optimise(
     machine = Machine(arch, enabled, skipped)
     with machine.link(units) as linked:
         machine.run_passes(linked, ["sroa"])  # This halves the text that is printed, rewritten and read back.
-        module = Module.parse(str(linked))
+        module = Module.parse(text := str(linked))
+    if "bfloat" in text:  # Most programs have none, and need not have their instructions read.
+        from clcbuild.codegen import bfloat
+
+        module = bfloat.lower(module, arch.bfloat_instructions)
     module.drop_attributes(*_DROPPED_ATTRIBUTES)
     printers = printf.lower_calls(module)
     kernels = read_kernels(module, lambda types: machine.sizes(module, types), runtime_defines)

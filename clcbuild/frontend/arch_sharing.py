@@ -21,6 +21,8 @@ from clcbuild.target import Spec, Target
 from clcbuild.toolchain import LIBRARY
 
 _SUB_GROUP_SIZE = "__CLC_SUB_GROUP_SIZE"
+#: What a library file says if even the archs of one `Arch.optimised_as` need their own versions of it.
+_DIFFERS = r"(?m)^// Differs between related archs\."
 
 
 @functools.lru_cache(maxsize=256)
@@ -68,7 +70,9 @@ class ArchTests:
 
         def find() -> tuple[str, ...]:
             own = differing_macros(target) if target.arch_macros is None else target.arch_macros
-            return (*sorted({*own, _SUB_GROUP_SIZE}), "__has_builtin", "__has_constexpr_builtin") if own else ()
+            has_sizes = len({arch.sub_group_size for arch in target.archs()}) > 1
+            sizes = (_SUB_GROUP_SIZE, "CLCBUILD_SUB_GROUP_SIZE") if has_sizes else ()
+            return (*sorted({*own, *sizes}), "__has_builtin", "__has_constexpr_builtin") if own else ()
 
         return self._once((target.name, repr(target)), find)
 
@@ -93,6 +97,10 @@ class ArchTests:
         folders = tuple(os.path.join(folder, "") for folder in (LIBRARY, target.overrides) if folder)
         pattern = f"{_SUB_GROUP_SIZE}|{target.library_arch_tests}"
         return any(self._in_file(pattern if path.startswith(folders) else "", path) for path in paths)
+
+    def tells_relatives_apart(self, path: str) -> bool:
+        """Whether a library file ends the sharing of optimised IR, for the programs that need it."""
+        return self._in_file(_DIFFERS, path)
 
     def _in_file(self, pattern: str, path: str) -> bool:
         if (pattern, path) not in self._known:

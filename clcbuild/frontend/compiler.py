@@ -18,7 +18,7 @@ from clcbuild.arch import Arch, arch_flags
 from clcbuild.errors import BuildError
 from clcbuild.execution.cache import Cache, digest
 from clcbuild.execution.timings import Timings
-from clcbuild.frontend import leniency, lookups
+from clcbuild.frontend import cpp, leniency, lookups, small_floats
 from clcbuild.frontend.clang import Clang, Output
 from clcbuild.frontend.lookups import read_file
 from clcbuild.identity import package_digest
@@ -32,11 +32,11 @@ _FLAGS = (
     *("-x", "cl", "-O3", "-disable-llvm-passes", "-discard-value-names"),
     *("-nostdsysteminc", "-nobuiltininc", "-fdeclare-opencl-builtins", "-fno-builtin", "-ferror-limit", "20"),
     "-faddress-space-map-mangling=no",  # An overload has one symbol on every target.
-    "-fgnu89-inline",  # A plain `inline` helper has a body, as with the vendors' compilers.
     "-relaxed-aliasing",  # Kernels pun types through pointers, and the vendors' compilers allow it.
     "-fno-ident",
     "-Wno-psabi",
 )
+_C_FLAGS = ("-fgnu89-inline",)  # A plain `inline` helper has a body, as with the vendors' compilers.
 #: Clang keeps something of each input, and gets slower with their number.
 _MOST_TOGETHER = 24
 _REFUSED_MARK = r"(?m)^(.+?):\d+:\d+: error: .*<U\+FEFF>"
@@ -116,6 +116,8 @@ class FrontEnd:
                 attempt = replace(attempt, arch_macros=())
             elif more := {name: without_marks(old) for name in blamed if (old := read_file(job.root / name))}:
                 mended |= more
+            elif declaring := small_floats.remedies(said, attempt.flags):
+                attempt = replace(attempt, flags=attempt.flags + declaring)
             else:
                 errors = leniency.clearer(errors, said)
                 if not (remedies := leniency.remedies(said, attempt.flags)):
@@ -234,6 +236,7 @@ def _arguments(job: Compilation) -> Iterator[str]:
     name = functools.partial(_name, root=job.root)
     yield from _FLAGS
     yield from arch_flags(job.arch)
+    yield from cpp.FLAGS if cpp.is_chosen(job.flags) else _C_FLAGS
     yield from job.flags
     if job.arch_macros:
         yield f'-D__CLC_POISON=_Pragma("GCC poison {" ".join(job.arch_macros)}")'

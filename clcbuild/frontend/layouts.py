@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 
 from clcbuild.ir import Module, unquote
@@ -18,6 +19,7 @@ from clcbuild.signatures import kernel_functions
 FLAGS = ("-debug-info-kind=standalone", "-O0", "-w")
 
 _KINDS = {"float": "f", "signed": "i", "signed_char": "i"}
+_SMALL_FLOAT = re.compile(r"__bf16|__clc_(float8_e\dm\d)(?:x(\d+))?")
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 
 
@@ -62,6 +64,9 @@ class _Reader:
 
     def _layout(self, kind: dict[str, str]) -> Layout:
         size, tag = int(kind.get("size", 0)) // 8, kind.get("tag")
+        if small := _SMALL_FLOAT.fullmatch(unquote(kind.get("name", ""))):
+            one: Layout = {"size": 1, "scalar": small[1]} if small[1] else {"size": 2, "scalar": "bfloat16"}
+            return {"size": size, "of": one, "count": int(small[2])} if small[2] else one
         if tag in _RECORDS:
             return {"size": size, "fields": list(self._members(kind)), "union": tag == "DW_TAG_union_type"}
         if tag == "DW_TAG_array_type":
@@ -76,6 +81,11 @@ class _Reader:
     def _members(self, kind: dict[str, str]) -> Iterator[tuple[str, int, Layout]]:
         for number, member in enumerate(map(self._fields, self._list(kind.get("elements", "")))):
             flags = member.get("flags", "")
-            if member.get("tag") == "DW_TAG_member" and "BitField" not in flags and "Static" not in flags:
+            offset = int(member.get("offset", 0)) // 8
+            if member.get("tag") == "DW_TAG_inheritance":
+                yield from (
+                    (name, offset + at, each) for name, at, each in self._members(self._bare(member["baseType"]))
+                )
+            elif member.get("tag") == "DW_TAG_member" and "BitField" not in flags and "Static" not in flags:
                 name = unquote(member["name"]) if "name" in member else f"f{number}"
-                yield name, int(member.get("offset", 0)) // 8, self._layout(self._bare(member["baseType"]))
+                yield name, offset, self._layout(self._bare(member["baseType"]))

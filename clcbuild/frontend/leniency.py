@@ -7,6 +7,8 @@ after its error, so other programs neither change nor wait. The rest get a line 
 import re
 from collections.abc import Iterator, Sequence
 
+from clcbuild.frontend import cpp
+
 #: Older versions of clang, on which the vendors' compilers are built, only warn of these.
 WARNINGS = tuple(f"-Wno-error={name}" for name in ("incompatible-pointer-types", "int-conversion", "implicit-int"))
 
@@ -42,6 +44,9 @@ _ADVICE = {
     ),
     "in the local address space can only be declared in the outermost": (
         "move the `local` variable to the kernel's outermost block"
+    ),
+    r"(?:ambiguous|no matching function|candidate function).*(?:bfloat16|float8_e\dm\d)": (
+        "built-ins take bfloat16 and float8 only in convert_, vload and vstore; pass the others convert_float(x)"
     ),
     r"call to '\w+' is ambiguous": "cast the arguments to the one type that you mean, as in sqrt((float)n)",
     _GENERIC_TO_PRIVATE: "a parameter that is written as an array points to private memory; write it as `T *name`",
@@ -79,6 +84,8 @@ def remedies(errors: str, flags: Sequence[str]) -> tuple[str, ...]:
 
 def _remedies(errors: str, flags: Sequence[str]) -> Iterator[str]:
     yield from (flag for pattern, flag in _FLAGS.items() if re.search(pattern, errors))
+    if cpp.is_chosen(flags):  # The rest is for C alone.
+        return
     for name in re.findall(r"error: call to '(\w+)' is ambiguous", errors):
         if name in _MIXED:
             yield f"-D{name}(...)={_MIXED[name]}"

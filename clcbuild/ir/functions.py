@@ -122,6 +122,11 @@ class Function:
         return self._prefix.startswith(("internal ", "private "))
 
     @property
+    def is_shared(self) -> bool:
+        """Whether other modules may have the same definition, as of a template's instance."""
+        return self._prefix.startswith(("linkonce", "weak_odr ", "available_externally "))
+
+    @property
     def is_variadic(self) -> bool:
         return any(each.type == "..." for each in self.parameters)
 

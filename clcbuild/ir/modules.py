@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from clcbuild.ir import syntax
 from clcbuild.ir.functions import Function, Visitor
@@ -234,6 +235,27 @@ class Module:
         That renames a thing, or, once it is removed, puts a constant in its place.
         """
         return Module.parse(syntax.substituted(str(self), changes)) if changes else self
+
+    def with_literal_types(self, names: Collection[Type]) -> Module:
+        """With each of these named structs spelled out. None may hold another."""
+        if not names:
+            return self
+        rest = Module({key: line for key, line in self._lines.items() if key not in names}, self.functions)
+        return rest.substituted({name: self.resolve(name) for name in names})
+
+    def without_comdats(self) -> Module:
+        """Without the groups by which a linker picks one of several definitions."""
+        plain = Module({key: line for key, line in self._lines.items() if line[0] != "$"})
+        for function in self.functions.values():
+            plain.add(function.with_attributes(without=("comdat",)))
+        for variable in self.variables.values():
+            kept = tuple(each for each in variable.trailers if not each.startswith("comdat"))
+            plain.add(replace(variable, trailers=kept))
+        return plain
+
+    def with_bfloat_as_bits(self) -> Module:
+        """With `i16` for each `bfloat`. That is valid once no instruction computes with one."""
+        return Module.parse(syntax.bfloat_as_bits(str(self)))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -18,6 +18,7 @@ _TOKEN = re.compile(r'(?:ptr (?=addrspace))?(?:[^"()\[\]{}<>\s,]++|"[^"]*"|' + _
 #: Whatever can stand for something that is defined elsewhere. Strings are matched so that they are passed over.
 _REFERENCE = re.compile(rf'([@%]{NAME}|[!#]\d+|addrspace\(\d+\)|"[^"]*")')
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*"')
+_BFLOAT = re.compile(rf'[@%!]{NAME}|"[^"]*"|\b(?:(bfloat)\b(?!:)|0xR(\w{{4}})|(nofpclass\([^)]*\) ?))')
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
 
 
@@ -99,6 +100,18 @@ def substituted(text: str, changes: Mapping[str, str]) -> str:
         return text
     parts = _REFERENCE.split(text)
     return "".join(map(changes.get, parts, parts))
+
+
+def bfloat_as_bits(text: str) -> str:
+    """An integer may not have the attribute `nofpclass`. That is only a hint, so all of them go."""
+
+    def change(found: re.Match[str]) -> str:
+        kind, digits, hint = found.groups()
+        if digits:
+            return str(int.from_bytes(bytes.fromhex(digits), signed=True))
+        return "i16" if kind else "" if hint else found[0]
+
+    return _BFLOAT.sub(change, text)
 
 
 def unescape(quoted: str) -> bytes:

@@ -99,5 +99,6 @@ def _parameters(signature: abi.Signature) -> str:
 def _annotation(parameter: abi.Parameter) -> str:
     if parameter.kind != abi.NUMBER:
         return _ANNOTATIONS[parameter.kind]
-    scalar = "_typing.SupportsFloat" if parameter.element in abi.FLOATS else "_typing.SupportsIndex"
+    is_float = parameter.element in (*abi.FLOATS, *abi.SMALL_FLOATS)
+    scalar = "_typing.SupportsFloat" if is_float else "_typing.SupportsIndex"
     return scalar if parameter.width == 1 else f"_abc.Iterable[{scalar}]"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clcbuild.errors import BuildError
-from clcbuild.options import parse_options
+from clcbuild.options import CPP_STANDARD, CPP_SUFFIX, parse_options
 from clcbuild.project.narrowing import narrowed
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import DEFAULT_STANDARD, CommonSettings, ProgramSettings, Retargeted, Settings, Value
@@ -121,7 +121,7 @@ def _variants(
     include_dirs = folders(root, program.include_dirs + project.include_dirs + options.include_dirs, "include")
     overrides = folders(root, program.overrides + project.overrides, "overrides")
     located = [locate(root, text) for text in project.sources + program.sources]
-    located += [(folder, "**/*.cl") for folder in overrides]
+    located += [(folder, f"**/*{suffix}") for folder in overrides for suffix in (".cl", CPP_SUFFIX)]
     starts = [str(base.relative_to(root) if base.is_relative_to(root) else base) for base, _ in located]
     patterns = tuple(os.path.join(glob.escape(start), rest) for start, (_, rest) in zip(starts, located, strict=True))
     runtime_defines = project.runtime_defines | program.runtime_defines
@@ -135,7 +135,7 @@ def _variants(
         sources=sources,
         include_dirs=include_dirs,
         overrides=overrides,
-        std=own_std or project_std or DEFAULT_STANDARD,
+        std=own_std or _standard_of(sources) or project_std or DEFAULT_STANDARD,
         defines=tuple((inherited | own).values()),
         options=options,
         specs=(),
@@ -166,6 +166,11 @@ def _check_runtime_defines(variant: Variant, fixed: Mapping[str, str]) -> None:
             raise BuildError(
                 f"the program {variant.program!r} gives {macro} a value both in runtime-defines and at build time"
             )
+
+
+def _standard_of(sources: Iterable[Path]) -> str | None:
+    """A project's version of OpenCL C is not meant for its files of C++."""
+    return CPP_STANDARD if any(path.suffix.lower() == CPP_SUFFIX for path in sources) else None
 
 
 def _single(targets: Iterable[str]) -> list[str]:

@@ -40,7 +40,8 @@ class CommonSettings:
     """Target specs, each `name` or `name:arch`. The default is the targets that `clcbuild targets` shows
     as built by default."""
     std: Standard | None = None
-    """The OpenCL C version. The default is `CL1.2`."""
+    """The language and its version. The default is `CL1.2`. A program with a `.clcpp` file is in `CLC++2021`, unless
+    its own table says otherwise."""
     include_dirs: tuple[str, ...] = ()
     """Folders that `#include` searches. A program's come before the project's."""
     defines: dict[str, Value] = field(default_factory=dict)

@@ -9,8 +9,9 @@ import struct
 from typing import NamedTuple
 
 __all__ = [
-    "BUFFER", "FLOATS", "GROUP_COUNT_OFFSET", "IMAGE", "IMAGE_DESCRIPTOR", "LAUNCH", "LOCAL", "LOCAL_SIZE_OFFSET",
-    "MAX_LOCAL_SIZE", "NUMBER", "RAGGED_OFFSET", "SAMPLER", "SCALARS", "STRUCT", "Parameter", "Signature",
+    "BUFFER", "CODES", "FLOATS", "GROUP_COUNT_OFFSET", "IMAGE", "IMAGE_DESCRIPTOR", "LAUNCH", "LOCAL",
+    "LOCAL_SIZE_OFFSET", "MAX_LOCAL_SIZE", "NUMBER", "RAGGED_OFFSET", "SAMPLER", "SCALARS", "SMALL_FLOATS", "STRUCT",
+    "Parameter", "Signature",
 ]  # fmt: skip
 
 #: The kinds of parameter.
@@ -32,6 +33,10 @@ SCALARS = {
 }
 #: Those of them that are floating-point.
 FLOATS = ("half", "float", "double")
+#: The types that clcbuild adds, with the codes of the integers that hold their bits.
+SMALL_FLOATS = {"bfloat16": "H", "float8_e4m3": "B", "float8_e5m2": "B"}
+#: The code of every `Parameter.element` of a number or a pointer.
+CODES = SCALARS | SMALL_FLOATS
 
 #: The most work-items in a group, on any device.
 MAX_LOCAL_SIZE = 1024
@@ -75,7 +80,7 @@ class Parameter(NamedTuple):
     def layout(self) -> tuple[str, int]:
         """Its struct-module codes in the block, and their alignment."""
         if self.kind == NUMBER:
-            code = SCALARS[self.element]
+            code = CODES[self.element]
             size = struct.calcsize(f"<{code}")
             # A 3-wide vector takes the room of a 4-wide one.
             return (f"3{code}{size}x", 4 * size) if self.width == 3 else (f"{self.width}{code}", self.width * size)

@@ -120,5 +120,5 @@ def check_contents(parameter: abi.Parameter, array: Array) -> None:
 def _holds_triples(array: Array) -> bool:
     if array.element == UNTYPED or not array.size:
         return False
-    per_item = array.size // math.prod(array.shape) // struct.calcsize(abi.SCALARS[array.element])
+    per_item = array.size // math.prod(array.shape) // struct.calcsize(abi.CODES[array.element])
     return per_item == 3 or (per_item == 1 and len(array.shape) > 1 and array.shape[-1] == 3)

@@ -82,7 +82,7 @@ def reader(title: str, signature: abi.Signature, is_capturing: Callable[[str, in
     )
     namespace.update(partial=functools.partial, destination=functools.partial(_destination, parameters, is_capturing))
     for number, parameter in enumerate(parameters):
-        plain: set[type] = {float, int} if parameter.element in abi.FLOATS else {int}
+        plain = _plain_types(parameter.element)
         constants = {"low_bits": parameter.align - 1, "plain": plain, "convert": _converter(parameter, plain)}
         namespace |= {f"{name}{number}": value for name, value in constants.items()}
 
@@ -98,6 +98,11 @@ def reader(title: str, signature: abi.Signature, is_capturing: Callable[[str, in
     )
     exec(source, namespace)
     return namespace["read"]  # type: ignore[no-any-return]
+
+
+def _plain_types(element: str) -> set[type]:
+    """Those that can be packed as they are."""
+    return set() if element in abi.SMALL_FLOATS else {float, int} if element in abi.FLOATS else {int}
 
 
 def _destination(
@@ -164,7 +169,7 @@ def _converter(parameter: abi.Parameter, plain: set[type]) -> Callable[..., Any]
 def _number(element: str, plain: set[type], value: Any) -> Any:
     """`plain` has the types that can be packed as they are. It learns those of NumPy's scalars."""
     number = scalar(element, value)
-    if isinstance(value, numbers.Real):
+    if plain and isinstance(value, numbers.Real):
         plain.add(type(value))
     return number
 

@@ -18,12 +18,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import abi
-from .arrays import Array, scalar_name
+from .arrays import SMALL_FLOAT_DTYPES, Array, added_element, scalar_name
 
 Layout = dict[str, Any]
 
 _PADDING, _ANYTHING = b" ", b"?"
-_SIZES = {name: struct.calcsize(f"<{code}") for name, code in abi.SCALARS.items()}
+_SIZES = {name: struct.calcsize(f"<{code}") for name, code in abi.CODES.items()}
+_SMALL_FLOAT_LETTERS = dict(zip(abi.SMALL_FLOATS, "xyz", strict=True))
 
 
 def check(parameter: abi.Parameter, array: Array) -> None:
@@ -60,9 +61,9 @@ def _is_open(layout: Layout) -> bool:
 
 
 def _consists_of(wanted: Layout, array: Array) -> bool:
-    """For an array without fields. Of a type that OpenCL C lacks, such as bfloat16, only the size can be compared."""
+    """For an array without fields. A program may hold a type that OpenCL C lacks in anything of its size."""
     codes = {bytes([code]) for code in set(_byte_map(wanted))} - {_PADDING, _ANYTHING}
-    if array.element in _SIZES:
+    if array.element in abi.SCALARS or not codes.isdisjoint(map(_code, abi.SMALL_FLOATS)):
         return codes <= {_code(array.element)}
     itemsize = array.size // math.prod(array.shape)
     if itemsize == wanted["size"] and "fields" in wanted:
@@ -82,7 +83,7 @@ def _matches(wanted: Layout, given: Layout) -> bool:
 
 def _code(scalar: str) -> bytes:
     """A letter for a scalar. The sign of an integer does not count, since C leaves it open for an enum."""
-    return abi.SCALARS.get(scalar, "").lower().encode()
+    return (_SMALL_FLOAT_LETTERS.get(scalar) or abi.SCALARS.get(scalar, "")).lower().encode()
 
 
 def _byte_map(layout: Layout) -> bytes:
@@ -112,7 +113,8 @@ def _describe(kind: Any) -> Layout:
         return {"size": kind.itemsize, "fields": fields, "union": False}
     if not kind.isnative:
         raise ValueError("must be in this machine's byte order")
-    scalar = scalar_name(kind.kind, kind.itemsize)
+    added = added_element(kind)
+    scalar = added if added in abi.SMALL_FLOATS else scalar_name(kind.kind, kind.itemsize)
     if scalar and kind.kind == "c":
         return {"size": kind.itemsize, "of": {"size": _SIZES[scalar], "scalar": scalar}, "count": 2}
     return {"size": kind.itemsize} | ({"scalar": scalar} if scalar else {})
@@ -149,6 +151,13 @@ def _show(layout: Layout) -> str:
     return f"{{{fields}}}{extents}"
 
 
+def _numpy_type(scalar: str) -> Any:
+    for name, element in SMALL_FLOAT_DTYPES.items():
+        if element == scalar:
+            return getattr(importlib.import_module("ml_dtypes"), name)
+    return abi.SCALARS[scalar]
+
+
 def numpy_dtype(title: str, parameter: abi.Parameter) -> Any:
     dtype = importlib.import_module("numpy").dtype
 
@@ -162,11 +171,11 @@ def numpy_dtype(title: str, parameter: abi.Parameter) -> Any:
             fields = {name: (convert(field, False), offset) for name, offset, field in layout["fields"]}
             formats, offsets = ([each[index] for each in fields.values()] for index in (0, 1))
             return dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": layout["size"]})
-        return dtype(abi.SCALARS[layout["scalar"]] if "scalar" in layout else f"V{layout['size']}")
+        return dtype(_numpy_type(layout["scalar"]) if "scalar" in layout else f"V{layout['size']}")
 
     if parameter.record:
         return convert(json.loads(parameter.record), True)
-    if parameter.element not in abi.SCALARS:
+    if parameter.element not in abi.CODES:
         raise TypeError(f"{title}: '{parameter.declaration}' has no dtype")
-    scalar = dtype(abi.SCALARS[parameter.element])
+    scalar = dtype(_numpy_type(parameter.element))
     return scalar if parameter.width == 1 else dtype((scalar, (parameter.width + (parameter.width == 3),)))

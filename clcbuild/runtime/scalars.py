@@ -13,6 +13,8 @@ from . import abi
 
 def scalar(element: str, value: Any) -> Any:
     """Raises TypeError or ValueError, with a text that follows the argument's name."""
+    if element in abi.SMALL_FLOATS:
+        return _small_float(element, value)
     code = f"<{abi.SCALARS[element]}"
     return _floating(element, code, value) if element in abi.FLOATS else _integer(code, value)
 
@@ -44,6 +46,15 @@ def _floating(element: str, code: str, value: Any) -> Any:
             raise ValueError(f"is too large for a {element}: {value}") from None
         raise TypeError(f"must be a number, not {type(value).__name__}") from None
     return value
+
+
+def _small_float(element: str, value: Any) -> int:
+    from .small_floats import bits_of
+
+    try:
+        return bits_of(element, float(_floating(element, "d", value)))
+    except OverflowError:
+        raise ValueError(f"is too large for a {element}: {value}") from None
 
 
 def _dtype_kind(value: Any) -> str:

@@ -1,4 +1,4 @@
-// Provides: convert_(?P<TO>u?char|u?short|u?int|u?long|half|float|double)(?P<WIDTH>2|3|4|8|16)(?P<SUFFIX>_\w+)
+// Provides: convert_(?P<TO>u?char|u?short|u?int|u?long|half|float|double)(?P<WIDTH>2|3|4|8|16)(?P<SUFFIX>_[rs]\w+)
 // These call the scalar conversion, and so follow its overrides.
 #include <clc/define.h>
 

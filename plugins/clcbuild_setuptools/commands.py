@@ -173,7 +173,7 @@ def _discover_flat_layout(distribution: Distribution) -> None:
     found = FlatLayoutPackageFinder.find()
     tops = [top for top in found if "." not in top and not Path(top, INDEX).exists() and any(Path(top).rglob("*.py"))]
     # A folder of kernels may hold their generators.
-    tops = [top for top in tops if Path(top, "__init__.py").exists() or not any(Path(top).glob("*.cl"))] or tops
+    tops = [top for top in tops if Path(top, "__init__.py").exists() or not any(Path(top).glob("*.cl*"))] or tops
     if len(tops) == 1:
         distribution.packages = [name for name in found if name.partition(".")[0] in tops]
     elif not tops and len(modules := FlatLayoutModuleFinder.find()) <= 1:

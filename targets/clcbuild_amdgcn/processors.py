@@ -1,5 +1,6 @@
 """The gfx processors of LLVM 22."""
 
+from clcbuild.arch import arch_macro
 from clcbuild.target import ALL_FEATURES, Arch
 
 __all__ = ["local_memory"]
@@ -40,6 +41,8 @@ MACROS = (
     *(f"__GFX{family}__" for family in range(6, 13)),
     *(f"__amdgcn_{name}__" for name in ("processor", "target_id", "feature_xnack", "feature_sramecc")),
     "__AMDGCN_CUMODE__",
+    "CLCBUILD_GFX",
+    *map(arch_macro, NAMES),
 )
 
 _WITH_XNACK = ("gfx801", "gfx810", "gfx9", "gfx101", "gfx10-1")
@@ -71,6 +74,11 @@ def local_memory(name: str) -> int:
     return next((size for prefix, size in _LOCAL_KIB.items() if name.startswith(prefix)), 64) << 10
 
 
+def _naming_flags(name: str) -> tuple[str, ...]:
+    family = name.split("-")[0] if members(name) else name[:-2]
+    return "-DCLCBUILD_TARGET_AMDGCN", f"-D{arch_macro(name)}", f"-DCLCBUILD_GFX={family.removeprefix('gfx')}"
+
+
 def arch(name: str, version: int | None, wave_size: int | None, xnack: bool | None, sramecc: bool | None) -> Arch:
     """A processor with the target's settings. Those for modes that it lacks are left out."""
     default_size = wave_sizes(name)[0]
@@ -85,9 +93,10 @@ def arch(name: str, version: int | None, wave_size: int | None, xnack: bool | No
         features=_GFX6_FEATURES if name.startswith("gfx6") else ALL_FEATURES,
         llvm_features=",".join(features),
         # Version 5 loads on older releases than 6, and clang's IR is the same for both; see `lowering.generate`.
-        clang_flags=(f"-mcode-object-version={version or 5}",),
+        clang_flags=(f"-mcode-object-version={version or 5}", *_naming_flags(name)),
         sub_group_size=wave_size or default_size,
         optimised_as=next((row[0] for row in _RELATIVES if name in row), ""),
         compiled_as="gfx1030" if any(name in row for row in _RELATIVES) else "",
         also_runs_on=tuple(members(name)),
+        bfloat_instructions=("fptrunc",) if name.startswith(("gfx950", "gfx125")) else (),
     )

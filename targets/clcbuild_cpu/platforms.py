@@ -12,6 +12,7 @@ import sysconfig
 from dataclasses import replace
 from typing import NamedTuple
 
+from clcbuild.arch import arch_macro
 from clcbuild.runtime import host
 from clcbuild.target import Arch
 
@@ -44,7 +45,9 @@ _ALIASES = {"x86_64": "x86-64", "baseline": "x86-64", "avx2": "x86-64-v3", "avx5
 
 
 def _arch(platform: Platform, processor: str) -> Arch:
-    fma = processor != "x86-64"
+    macros = ["CLCBUILD_TARGET_CPU", arch_macro(processor)]
+    if processor != "x86-64":
+        macros += ["FP_FAST_FMA", "FP_FAST_FMAF"]
     return Arch(
         name=host.arch_name(platform.system, processor),
         triple=f"{platform.machine}-unknown-linux-gnu",
@@ -52,7 +55,7 @@ def _arch(platform: Platform, processor: str) -> Arch:
         # Otherwise LLVM spells out each lane of a gather, with a branch.
         llvm_features="+fast-gather" if processor.startswith("x86-64-v") else "",
         # The address spaces stay apart in the IR, which is how local memory is found.
-        clang_flags=("-ffake-address-space-map", *(("-DFP_FAST_FMA", "-DFP_FAST_FMAF") if fma else ())),
+        clang_flags=("-ffake-address-space-map", *(f"-D{macro}" for macro in macros)),
         suffix=platform.suffix,
         optimised_as="" if platform.system == "linux" else f"linux-{processor}",
         platform_tag=platform.tag,

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clcbuild.arch import arch_macro
 from clcbuild.errors import BuildError
 from clcbuild.options import parse_options
 from clcbuild.target import CORE_FEATURES, Arch, Lowered, Target, hookimpl
@@ -31,7 +32,12 @@ _ARCHS = tuple(
         triple="r600--",
         cpu=chip,
         features=CORE_FEATURES,
-        clang_flags=(*_FLUSHES, *["-DFP_FAST_FMAF"] * (chip in _WITH_FMA)),
+        clang_flags=(
+            *_FLUSHES,
+            *["-DFP_FAST_FMAF"] * (chip in _WITH_FMA),
+            "-DCLCBUILD_TARGET_R600",
+            f"-D{arch_macro(chip)}",
+        ),
         unsupported=("printf",),
     )
     for chip in _CHIPS

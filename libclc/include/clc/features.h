@@ -1,14 +1,14 @@
 // The version, extension and feature macros. The host defines __CLC_HAS_name for each that the arch claims,
 // and clang itself defines those that it knows for the `std` being built.
 
-#if __OPENCL_C_VERSION__ == 200 && !defined(__CLC_HAS___opencl_c_generic_address_space)
+#if __CLC_VERSION == 200 && !defined(__CLC_HAS___opencl_c_generic_address_space)
 #error "OpenCL C 2.0 needs the generic address space, which this arch lacks; use CL1.2 or CL3.0"
 #endif
 
 // Programs test the device's version to decide on built-ins that only a later `std` declares.
-#if __OPENCL_C_VERSION__ < 200
+#if __CLC_VERSION < 200
 #define __OPENCL_VERSION__ 120
-#elif __OPENCL_C_VERSION__ == 200
+#elif __CLC_VERSION == 200
 #define __OPENCL_VERSION__ 200
 #else
 #define __OPENCL_VERSION__ 300
@@ -68,7 +68,7 @@
 #define cl_khr_expect_assume 1
 #endif
 
-#if defined(__CLC_HAS_cl_ext_float_atomics) && __OPENCL_C_VERSION__ >= 200
+#if defined(__CLC_HAS_cl_ext_float_atomics) && __CLC_VERSION >= 200
 #pragma OPENCL EXTENSION cl_ext_float_atomics : begin
 #define cl_ext_float_atomics 1
 #define __opencl_c_ext_fp32_global_atomic_add 1

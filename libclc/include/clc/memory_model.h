@@ -1,6 +1,6 @@
 // The orders and scopes of OpenCL C 2.0's memory model.
 
-#if __OPENCL_C_VERSION__ >= 200
+#if __CLC_VERSION >= 200
 
 typedef enum memory_order {
   memory_order_relaxed = __ATOMIC_RELAXED,

@@ -91,6 +91,8 @@ def _template(name: str) -> tuple[str, ...]:
 
 def find(context: Context, name: str) -> Operation:
     """A scalar instruction may have the function of its vector twin."""
+    if re.search("_[fb][pf]8", name) and context.processor.startswith(("gfx942", "gfx9-4")):
+        raise context.lacking("for this processor's own 8-bit formats")
     functions = context.program.functions
     function, *operands = (name,) if name.startswith("s_") and name in functions else _template(name)
     function = function if function in functions else f"v_{function[2:]}"

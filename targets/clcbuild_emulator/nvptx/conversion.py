@@ -12,6 +12,7 @@ _INTEGERS = "u8|u16|u32|u64|s8|s16|s32|s64"
 _FLOATS = "f16|bf16|f32|f64"
 _WHOLE = {"rni": "rint", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
 _LARGEST = {"f16": 65504.0, "bf16": float.fromhex("0x1.fep127")}
+_FRACTION_BITS = {"e4m3x2": 3, "e5m2x2": 2}
 
 
 def _limits(kind: str) -> tuple[int, int]:
@@ -104,4 +105,22 @@ def _to_halves(
         if finite:
             value = code.apply("ptx_limit_f64", value, _double(code, _LARGEST[element]))
         halves.append(_narrowed(code, value, "f64", rounding, "", relu, element))
+    code.write(operands[0], code.joined(halves, 16), to)
+
+
+@form("cvt rn satfinite {relu} e4m3x2|e5m2x2 f32|f16x2")
+def _to_float8(code: Emitter, operands: list[str], _: str, __: str, ___: str, relu: str, to: str, kind: str) -> None:
+    values = code.read_all(operands[:0:-1], kind)
+    if kind == "f16x2":
+        values = [code.apply("widen_f16", code.part(values[0], index, 16)) for index in range(2)]
+    fraction_bits = code.constant(_FRACTION_BITS[to])
+    codes = [code.apply("ptx_to_float8", finished(code, each, "f32", "", relu), fraction_bits) for each in values]
+    code.write(operands[0], code.joined(codes, 8), "b16")
+
+
+@form("cvt rn {relu} f16x2 e4m3x2|e5m2x2")
+def _from_float8(code: Emitter, operands: list[str], _: str, rounding: str, relu: str, to: str, kind: str) -> None:
+    pair, fraction_bits = code.read(operands[1], "b16"), code.constant(_FRACTION_BITS[kind])
+    values = [code.apply("ptx_from_float8", code.part(pair, index, 8), fraction_bits) for index in range(2)]
+    halves = [_narrowed(code, each, "f32", rounding, "", relu, "f16") for each in values]
     code.write(operands[0], code.joined(halves, 16), to)

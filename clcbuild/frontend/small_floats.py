@@ -1,0 +1,41 @@
+"""Turns on the parts of clc/small_floats.h that a program's errors ask for.
+
+Until then the names `bfloat16`, `float8_e4m3` and `float8_e5m2` are free, and nobody pays for their many overloads.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from clcbuild.ir import Module
+
+_ANY = "-D__CLC_SMALL_FLOATS"
+_TYPES = "(bfloat16|float8_e4m3|float8_e5m2)"
+_NAME = rf"(convert_|as_)?{_TYPES}(x?(?:2|3|4|8|16))?(?:_sat)?(?:_rt[ezpn])?"
+_MISSED = re.compile(rf"(?:unknown type name|undeclared identifier|call to undeclared function) '{_NAME}'")
+_DEFINED_AGAIN = re.compile(rf"redefinition.*\n.*\b{_TYPES}x?\d+\b")
+_NO_CONVERSION = re.compile(r"error: .*call to '(convert_(?:u?(?:char|short|int|long)|half|float|double)[\w]*)'")
+_DECLARED = re.compile(r"convert_float(?:\d*|8_e.*)")
+
+
+def remedies(errors: str, flags: Sequence[str]) -> tuple[str, ...]:
+    """Further flags that declare what these errors miss."""
+    return tuple(flag for flag in dict.fromkeys(_remedies(errors, flags)) if flag not in flags)
+
+
+def with_literal_structs(module: Module) -> Module:
+    """LLVM's linker confuses named structs of one shape, after which a call's type is not its function's."""
+    return module.with_literal_types([name for name in module.types if name.startswith("%struct.__clc_float8_")])
+
+
+def _remedies(errors: str, flags: Sequence[str]) -> Iterator[str]:
+    for function, name, width in _MISSED.findall(errors):
+        yield from (_ANY, f"-D__CLC_{name.upper()}")
+        if function == "convert_" and width.isdigit():
+            yield "-D__CLC_PASTED_CONVERSIONS"
+    if _ANY not in flags:
+        return
+    if _DEFINED_AGAIN.search(errors):
+        yield "-D__CLC_OWN_SMALL_VECTORS"
+    for name in _NO_CONVERSION.findall(errors):
+        if not _DECLARED.fullmatch(name):
+            yield from ("-D__CLC_WIDENING", f"-D{name}(...)={name}(__clc_widened(__VA_ARGS__))")
