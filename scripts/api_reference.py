@@ -24,6 +24,7 @@ EXPORTED = {
     "programs": "programs.Programs",
     "devices": "device.Device._all",
     "Local": "arguments.Local",
+    "Strided": "strided.Strided",
     "Image": "images.Image",
     "Sampler": "images.Sampler",
     "DeviceError": "errors.DeviceError",

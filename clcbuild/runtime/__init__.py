@@ -7,7 +7,7 @@ import os
 #: The generated package's own names. A program with one of them is reached through `programs`.
 EXPORTS = ("programs", "devices", "Local", "Image", "Sampler", "DeviceError")
 #: More of its names, which give way to a program that has one of them.
-YIELDING_EXPORTS = ("KernelError", "Device", "DeviceArray")
+YIELDING_EXPORTS = ("KernelError", "Device", "DeviceArray", "Strided")
 #: A program's own names. A kernel with one of them is reached by indexing.
 PROGRAM_METHODS = ("opencl", "variant")
 INDEX = "_clcbuild.json"
@@ -54,6 +54,10 @@ def export(namespace: dict[str, object]) -> None:
             from .device_arrays import DeviceArray
 
             return DeviceArray
+        if name == "Strided" and name not in programs:
+            from .strided import Strided
+
+            return Strided
         if name not in programs:
             raise AttributeError(f"{namespace['__name__']} has no program {name!r}; it has: {', '.join(programs)}")
         return programs[name]

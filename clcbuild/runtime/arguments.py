@@ -15,6 +15,7 @@ from typing import Any, SupportsIndex
 from . import abi
 from .arrays import UNTYPED, Array, Found
 from .scalars import scalar
+from .tracing import STAND_INS
 
 __all__ = ["Local"]
 
@@ -27,7 +28,8 @@ class Local:
     __slots__ = ("size",)
 
     def __init__(self, size: SupportsIndex) -> None:
-        self.size = operator.index(size)
+        # `index` would tie a graph of PyTorch's to the size that it was traced with.
+        self.size: int = size if type(size) is int or type(size).__name__ in STAND_INS else operator.index(size)  # type: ignore[assignment]
         if self.size < 0:
             raise ValueError(f"Local needs a size in bytes that is not negative, not {self.size}")
 
@@ -38,15 +40,19 @@ class Local:
 class Call:
     """The checked arguments of one launch."""
 
-    __slots__ = ("arrays", "local_bytes", "stream", "values")
+    __slots__ = ("arrays", "local_bytes", "local_ends", "stream", "values")
 
-    def __init__(self, values: list[Any], local_bytes: int, stream: int | None) -> None:
+    def __init__(
+        self, values: list[Any], local_bytes: int, stream: int | None, local_ends: tuple[int, ...] = ()
+    ) -> None:
         self.values = values
         """What the block's format packs, up to the launch record."""
         self.arrays: list[tuple[int, abi.Parameter, Array]] = []
         """Each array, after the place of its address in `values` and its parameter."""
         self.local_bytes = local_bytes
         """What its `__local` arguments take together."""
+        self.local_ends = local_ends
+        """Where each of them ends. Its start is in `values`."""
         self.stream = stream
         """The handle of the stream that the caller asked for."""
 
@@ -59,7 +65,7 @@ def refusal(title: str, parameter: abi.Parameter, error: Exception) -> Exception
 
 def checked_number(title: str, parameter: abi.Parameter, value: Any) -> Any:
     try:
-        return scalar(parameter.element, value)
+        return value if type(value).__name__ in STAND_INS else scalar(parameter.element, value)
     except (TypeError, ValueError) as error:
         raise refusal(title, parameter, error) from None
 
@@ -78,6 +84,7 @@ def add_arrays(title: str, parameters: Sequence[abi.Parameter], arrays: Iterable
             if owner is not None:
                 array = traits.of(owner, address)
                 try:
+                    traits.require_contiguous()
                     _check(parameter, array)
                 except (TypeError, ValueError) as error:
                     raise refusal(title, parameter, error) from None
@@ -87,12 +94,14 @@ def add_arrays(title: str, parameters: Sequence[abi.Parameter], arrays: Iterable
 
 def _check(parameter: abi.Parameter, array: Array) -> None:
     if parameter.kind == abi.BUFFER:
-        _check_elements(parameter, array)
+        check_elements(
+            parameter, array._replace(size=array.itemsize * math.prod(array.shape)) if array.strides else array
+        )
     if parameter.writable and not array.writable:
         raise ValueError("must be writable")
 
 
-def _check_elements(parameter: abi.Parameter, array: Array) -> None:
+def check_elements(parameter: abi.Parameter, array: Array) -> None:
     if array.element != parameter.element and parameter.element and array.element != UNTYPED:
         raise TypeError(f"must hold {parameter.element}, not {array.element}")
     if not parameter.element:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 HOST = "cpu"
@@ -30,11 +31,12 @@ REMEMBERED_TRAITS = 1024
 
 
 class Array(NamedTuple):
-    """A contiguous array."""
+    """An array, as the stretch of memory that it spans. It is contiguous unless the caller gave it as `Strided`."""
 
     owner: Any
     """What keeps the memory alive."""
     address: int
+    """That of its lowest byte."""
     size: int
     """In bytes."""
     shape: tuple[int, ...]
@@ -54,18 +56,44 @@ class Array(NamedTuple):
     """The NumPy dtype or ctypes class of its items, if they have fields."""
     on_write: Callable[[Any], object] | None = None
     """Takes the owner, and tells its framework that a kernel writes to it."""
+    strides: tuple[int, ...] = ()
+    """In bytes, if it is not contiguous."""
+    itemsize: int = 0
+    """The bytes of an item, if it is `Strided` and not contiguous."""
+    offset: int = 0
+    """How far above `address` the kernel's pointer lies. That is 0 unless a stride is negative."""
 
 
 class Traits:
     """The fields of an `Array` after its address. Calls are told apart by its identity, which is quick to hash."""
 
-    __slots__ = ("fields", "named")
+    __slots__ = ("fields", "named", "strided")
 
     def __init__(self, *fields: Any, **named: Any) -> None:
         self.fields, self.named = fields, named
+        self.strided = self._spanning() if named.get("strides") and "itemsize" not in named else None
+        """For an array that is not contiguous: its traits as `Strided`, without which a kernel refuses it."""
 
     def of(self, owner: Any, address: int) -> Array:
-        return Array(owner, address, *self.fields, **self.named)
+        """`address` is that of its first element."""
+        return Array(owner, address - self.named.get("offset", 0), *self.fields, **self.named)
+
+    def _spanning(self) -> Traits:
+        size, shape, *rest = self.fields
+        itemsize = size // math.prod(shape)
+        reaches = [(length - 1) * stride for length, stride in zip(shape, self.named["strides"], strict=True)]
+        offset = -sum(reach for reach in reaches if reach < 0)
+        return Traits(sum(map(abs, reaches)) + itemsize, shape, *rest, **self.named, itemsize=itemsize, offset=offset)
+
+    def require_contiguous(self) -> None:
+        """Raises ValueError, with a text that follows the argument's name."""
+        if self.strided:
+            array = self.strided.of(None, 0)
+            is_fortran = not strides_unless_contiguous(array.shape[::-1], array.strides[::-1], array.itemsize)
+            advice = ", and is in Fortran order; pass its .T, which is the same memory, or" if is_fortran else "; pass"
+            raise ValueError(
+                f"must be C-contiguous{advice} a contiguous copy, or Strided(array) if the kernel takes its strides"
+            )
 
 
 #: Gives the same object for the same fields.
@@ -82,6 +110,16 @@ def remember(table: dict[Any, Any], key: Any, value: Any) -> None:
     if len(table) >= REMEMBERED_TRAITS:
         table.clear()
     table[key] = value
+
+
+def strides_unless_contiguous(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> tuple[int, ...]:
+    """`Array.strides`."""
+    step = itemsize
+    for length, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if length != 1 and stride != step:
+            return tuple(strides) if 0 not in shape and itemsize else ()
+        step *= length
+    return ()
 
 
 def scalar_name(kind: str, size: int) -> str | None:
@@ -119,8 +157,8 @@ def stream_handle(stream: Any) -> int:
     elif (protocol := getattr(stream, "__cuda_stream__", None)) is not None:
         handle = (protocol() if callable(protocol) else protocol)[1]
     else:
-        # PyTorch's two kinds, CuPy, and Numba or PyCUDA; or another type of integer.
-        names = (name for name in ("cuda_stream", "native_handle", "ptr", "handle") if hasattr(stream, name))
+        # PyTorch's two kinds, CuPy, Numba or PyCUDA, and PyOpenCL; or another type of integer.
+        names = (name for name in ("cuda_stream", "native_handle", "ptr", "handle", "int_ptr") if hasattr(stream, name))
         handle = getattr(stream, next(names, ""), stream)
     if isinstance(handle, ctypes.c_void_p):
         handle = handle.value or 0

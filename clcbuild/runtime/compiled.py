@@ -12,7 +12,7 @@ from .arrays import HOST, SOME_GPU, Found, remember
 from .devices import Devices, Launcher, advice
 from .errors import BinaryRefused, DeviceError
 from .names import order
-from .ranges import make_range, sizes
+from .ranges import Limits, Range, make_range, sizes
 from .reading import reader
 from .routes import Direct, Notices, Route
 from .variants import Variant
@@ -21,10 +21,12 @@ from .variants import Variant
 class Compiled:
     """What a kernel has whatever the values of its run-time defines. `title` names it in errors."""
 
+    chooses = False
+
     def __init__(self, title: str, signature: Signature, variant: Variant, devices: Devices) -> None:
-        self.title, self.signature, self.variant, self._devices = title, signature, variant, devices
+        self.title, self.signature, self.variant, self.devices = title, signature, variant, devices
         self.binaries = [binary for binary in variant.binaries if signature.name in binary.kernels]
-        self.declaration, self.parameters = signature.declaration(), signature.arguments()
+        self.name, self.declaration, self.parameters = signature.name, signature.declaration(), signature.arguments()
         self.read = reader(title, signature, devices.is_capturing)
         self._unpack = signature.arguments_format().unpack
         self.checked: dict[tuple[Any, ...], Direct] = {}
@@ -34,16 +36,21 @@ class Compiled:
 
     def call(self, packed: bytes, facts: tuple[Any, ...]) -> Call:
         """For what `read` gave."""
-        return Call(list(self._unpack(packed)), *facts[:2])
+        ends, stream = facts[:2]
+        return Call(list(self._unpack(packed)), ends[-1] if ends else 0, stream, ends)
 
-    def in_order(self, arguments: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Any, ...]:
-        """All of a call's arguments, by position."""
+    def only(self) -> Compiled:
+        """A `Chooser`, which may stand in for this, raises an error here."""
+        return self
+
+    def resolve(self, arguments: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Compiled, tuple[Any, ...]]:
+        """Itself, and all of a call's arguments by position."""
         form = len(arguments), *named
         if (arrange := self._orders.get(form)) is None:
             places = order(self.title, self.parameters, len(arguments), list(named))
             arrange = tuple if places == sorted(places) else operator.itemgetter(*places)
             remember(self._orders, form, arrange)
-        return arrange((*arguments, *named.values()))
+        return self, arrange((*arguments, *named.values()))
 
     def check(
         self,
@@ -59,23 +66,26 @@ class Compiled:
         add_arrays(self.title, self.parameters, arrays, call)
         name = self._place(call, device)
         launcher, is_specialised = self.launcher(name, defines)
+        work = self.range_for(total, local, offset, launcher.limits)
+        return Route(launcher, is_specialised, name, call, work, self._notices(arrays))
+
+    def range_for(self, total: Any, local: Any, offset: Any, limits: Limits) -> Range | None:
         try:
-            work = make_range(
+            return make_range(
                 sizes("global_size", total),
                 None if local is None else sizes("local_size", local),
                 None if offset is None else sizes("global_offset", offset),
-                launcher.limits,
+                limits,
             )
         except (TypeError, ValueError) as error:
             raise type(error)(f"{self.title}: {error}") from None
-        return Route(launcher, is_specialised, name, call, work, self._notices(arrays))
 
     def name_of(self, device: Any) -> str:
         """The full name for what `device=` was given. Each generated package has its own class Device."""
         name = getattr(device, "name", None) if type(device).__name__ == "Device" else device
         if not isinstance(name, str):
             raise TypeError(f'{self.title}: device must be a string such as "cuda:0" or a Device, not {device!r}')
-        return self._devices.get(name).name
+        return self.devices.get(name).name
 
     def launcher(self, name: str, defines: Mapping[str, Any]) -> tuple[Launcher, bool]:
         """That for the device of this name, and whether it is only for these values of the run-time defines."""
@@ -93,7 +103,7 @@ class Compiled:
         return [(number, notice) for number, notice in enumerate(found) if notice]
 
     def _load(self, name: str) -> Launcher:
-        device = self._devices.get(name)
+        device = self.devices.get(name)
         refused = ""
         for candidates in self.variant.offers(device, self.signature.name):
             while (binary := device.choose(candidates)) is not None:
@@ -116,7 +126,7 @@ class Compiled:
             if array.device == SOME_GPU:
                 if not array.size:  # It has no address to tell by.
                     continue
-                array = array._replace(device=self._devices.holding(array.address))
+                array = array._replace(device=self.devices.holding(array.address))
                 call.arrays[index] = place, parameter, array
             if name is None:
                 name, first = array.device, parameter
@@ -124,4 +134,4 @@ class Compiled:
                 reason = f"'{first.name}' is on {name}" if first else f"device={getattr(device, 'name', device)!r}"
                 hint = "; name the GPU in device= to have host arrays copied" * (HOST in (name, array.device))
                 raise refusal(self.title, parameter, ValueError(f"is on {array.device}, but {reason}{hint}"))
-        return name or (self._devices.holding(None) if call.arrays else HOST)
+        return name or (self.devices.holding(None) if call.arrays else HOST)

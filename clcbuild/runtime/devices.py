@@ -12,7 +12,7 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeGuard, TypeVar, runtime_checkable
+from typing import Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from .abi import Signature
 from .arguments import Call
@@ -119,9 +119,6 @@ class DeviceWithGraphs(Protocol):
 
     def is_capturing(self, stream: int) -> bool:
         """Whether a stream of any device of its kind is being captured."""
-
-
-DeviceInfo = Any
 
 
 class Devices:

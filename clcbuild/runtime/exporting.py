@@ -7,7 +7,7 @@ from ctypes import memmove
 from typing import Any, NamedTuple
 
 from .arrays import LEGACY_STREAM
-from .interchange import _VERSIONED, _capsule_name, _capsule_pointer
+from .interchange import tensor_in
 from .item_types import numpy
 from .memory import Memory
 from .pool import Block
@@ -93,11 +93,6 @@ class Export(NamedTuple):
     def _lend(self) -> None:
         if isinstance(self.block, Block):
             self.block.lend()
-
-
-def tensor_in(capsule: Any) -> tuple[int, int]:
-    name = _capsule_name(capsule)
-    return _capsule_pointer(capsule, name) + _VERSIONED.size * (name != b"dltensor"), 0
 
 
 def host_capsule(array: Any, version: Any) -> Any:

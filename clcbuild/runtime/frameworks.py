@@ -2,22 +2,45 @@
 
 from __future__ import annotations
 
-import functools
+import importlib
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from .arrays import PER_THREAD_STREAM, Found, Traits, added_element, element_named, remember, scalar_name, traits
+from .arrays import PER_THREAD_STREAM, Found, Traits, added_element, remember, traits
+from .dtypes import torch_element
 from .interchange import read_typestr
+from .tracing import STAND_INS, Traced
+
+NEEDS_GRADIENT = "requires a gradient, which a kernel does not record; pass tensor.detach()"
 
 
 def reader_for(kind: type) -> Callable[[Any], Found] | None:
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if issubclass(kind, getattr(torch, "Tensor", ())):
-        return _Torch(torch).read
+        return _read_stand_in if kind.__name__ in STAND_INS else _Torch(torch).read
     if issubclass(kind, getattr(cupy, "ndarray", ())):
         return _CuPy(cupy).read
-    return None
+    if issubclass(kind, getattr(sys.modules.get("pyopencl.array"), "Array", ())):
+        return _pyopencl_reader()
+    return _read_another_packages if hasattr(kind, "_clcbuild_array_1") else None
+
+
+def _read_stand_in(tensor: Any) -> Found:
+    raise Traced
+
+
+def _pyopencl_reader() -> Callable[[Any], Found]:
+    try:
+        return importlib.import_module(".driver_opencl", __package__).read_pyopencl  # type: ignore[no-any-return]
+    except ModuleNotFoundError:
+        raise TypeError("""is PyOpenCL's; add "opencl" to the targets in [tool.clcbuild]""") from None
+
+
+def _read_another_packages(array: Any) -> Found:
+    """A `DeviceArray` of another copy of this runtime."""
+    owner, address, size, shape, element, device, stream, record = array._clcbuild_array_1()
+    return owner, address, traits(size, shape, element, True, device, stream, True, record=record)
 
 
 class _Torch:
@@ -31,7 +54,7 @@ class _Torch:
 
     def read(self, tensor: Any) -> Found:
         if tensor.requires_grad and self._records_gradients():
-            raise ValueError("requires a gradient, which a kernel does not record; pass tensor.detach()")
+            raise ValueError(NEEDS_GRADIENT)
         if tensor.is_cpu:
             index = stream = None
         elif tensor.is_cuda:
@@ -39,11 +62,10 @@ class _Torch:
         else:
             raise TypeError(f"must be on the CPU or on a CUDA or HIP device, not on {tensor.device}")
         try:
-            address, key = tensor.data_ptr(), (tensor.dtype, tensor.shape, index, stream)
+            address = tensor.data_ptr()
+            key = tensor.dtype, tensor.shape, index, stream, tensor.is_contiguous() or tensor.stride()
         except RuntimeError as error:
             raise TypeError(f"must be a dense tensor: {error}") from None
-        if not tensor.is_contiguous():
-            raise ValueError("must be C-contiguous")
         its_traits, itemsize, is_complex, current = self._known.get(key) or self._describe(tensor, key)
         if tensor.is_neg() or (is_complex and tensor.is_conj()):
             raise ValueError("has a pending conjugation or negation; pass tensor.resolve_conj().resolve_neg()")
@@ -55,10 +77,12 @@ class _Torch:
         return tensor, address, its_traits
 
     def _describe(self, tensor: Any, key: tuple[Any, ...]) -> tuple[Traits, int, bool, Any]:
-        torch, (dtype, shape, index, stream) = self._torch, key
+        torch, (dtype, shape, index, stream, _) = self._torch, key
         place = () if index is None else (f"{'hip' if torch.version.hip else 'cuda'}:{index}", stream, True)
         notice = torch.autograd.graph.increment_version
-        its_traits = Traits(tensor.nbytes, tuple(shape), _torch_element(dtype), True, *place, on_write=notice)
+        strides = () if tensor.is_contiguous() else tuple(step * dtype.itemsize for step in tensor.stride())
+        fields = tensor.nbytes, tuple(shape), torch_element(dtype), True, *place
+        its_traits = Traits(*fields, on_write=notice, strides=strides)
         self._has_other_streams |= bool(stream)
         known = (
             its_traits,
@@ -68,13 +92,6 @@ class _Torch:
         )
         remember(self._known, key, known)
         return known
-
-
-@functools.cache
-def _torch_element(dtype: Any) -> str:
-    name = str(dtype).removeprefix("torch.")
-    plain = name.removesuffix(str(8 * dtype.itemsize)) in ("int", "uint", "float", "complex", "bool")
-    return (plain and scalar_name(name[0], dtype.itemsize)) or element_named(name)
 
 
 class _CuPy:
@@ -92,20 +109,18 @@ class _CuPy:
             return self._cuda.get_current_stream()
 
     def read(self, array: Any) -> Found:
-        if not array.flags.c_contiguous:
-            raise ValueError("must be C-contiguous")
-        data = array.data
+        data, strides = array.data, () if array.flags.c_contiguous else array.strides
         stream = self._stream(data.device_id)
-        key = array.dtype, array.shape, data.device_id, stream.ptr, type(stream)
+        key = array.dtype, array.shape, data.device_id, stream.ptr, type(stream), strides
         return (array, stream), data.ptr, self._known.get(key) or self._describe(array, key)
 
     def _describe(self, array: Any, key: tuple[Any, ...]) -> Traits:
-        dtype, shape, index, stream, kind = key
+        dtype, shape, index, stream, kind, strides = key
         element = added_element(dtype) or read_typestr(dtype.str, dtype.descr)[0]
         record = dtype if dtype.names else None
         # The pool knows only the stream that an array was made on, and cannot be told of another.
         pooled = stream in (0, PER_THREAD_STREAM)
         fields = array.nbytes, shape, element, True, f"{self._gpu}:{index}", stream, pooled
-        its_traits = traits(*fields, owns_stream=kind.__name__ != "ExternalStream", record=record)
+        its_traits = traits(*fields, owns_stream=kind.__name__ != "ExternalStream", record=record, strides=strides)
         remember(self._known, key, its_traits)
         return its_traits

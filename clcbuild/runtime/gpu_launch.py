@@ -71,8 +71,8 @@ class GpuLauncher:
 
     def prepare(self, call: Call, work: Range, stream: int | None) -> Callable[[], None]:
         self._check_limits(work, call.local_bytes)
-        for _, parameter, array in call.arrays:
-            if array.address % parameter.align and array.device != HOST:
+        for place, parameter, array in call.arrays:
+            if call.values[place] % parameter.align and array.device != HOST:
                 raise refusal(self._name, parameter, ValueError(f"must be aligned to {parameter.align} bytes on a GPU"))
         # A side stream comes first, and then that of our own arrays, which is tied to their context.
         named = sorted((array.stream for _, _, array in call.arrays if array.stream), key=lambda each: each < 0)

@@ -22,5 +22,14 @@ class _NumPy(Protocol):
     def __array_interface__(self) -> Any: ...
 
 
+class Shaped(Protocol):
+    """A `jax.ShapeDtypeStruct`."""
+
+    @property
+    def shape(self) -> Any: ...
+    @property
+    def dtype(self) -> Any: ...
+
+
 Array: TypeAlias = _Buffer | _DLPack | _CudaArray | _NumPy
 Size: TypeAlias = SupportsIndex | Sequence[SupportsIndex]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from . import abi
 from .arrays import UNTYPED, Destination, Found
-from .readers import read_array
+from .readers import read_any
 
 __all__ = ["Image", "Sampler"]
 
@@ -152,7 +152,9 @@ def read_image(parameter: abi.Parameter, value: Any, destination: Destination) -
     image = value if type(value).__name__ == "Image" and hasattr(value, "order") else Image(value)
     if image.array is None:
         raise TypeError("must be an array, not NoneType")
-    _, address, traits = found = read_array(image.array, destination)
+    _, address, traits = found = read_any(image.array, destination)
+    if traits.named.get("strides"):
+        raise ValueError("must be C-contiguous; pass a contiguous copy")
     size, shape, element = traits.fields[:3]
     element = "uchar" if element == UNTYPED else element
     return found, _describe(

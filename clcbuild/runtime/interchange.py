@@ -21,6 +21,7 @@ from .arrays import (
     element_named,
     scalar_name,
     stream_handle,
+    strides_unless_contiguous,
     traits,
 )
 
@@ -62,7 +63,8 @@ def read_part(whole: Any, offset: int, part: Array) -> Found:
     """A host array that lies `offset` bytes into one with `__cuda_array_interface__`."""
     interface = whole.__cuda_array_interface__
     fields = part.size, part.shape, part.element, part.writable, SOME_GPU, _stream_of(interface)
-    return (part.owner, whole), (interface["data"][0] or 0) + offset, traits(*fields, record=part.record)
+    its_traits = traits(*fields, record=part.record, strides=part.strides)
+    return (part.owner, whole), (interface["data"][0] or 0) + offset, its_traits
 
 
 def _from_dlpack(value: Any, destination: Destination) -> Found:
@@ -79,22 +81,15 @@ def _from_dlpack(value: Any, destination: Destination) -> Found:
         capsule = value.__dlpack__(**wanted, max_version=(1, 0), copy=False)
     except TypeError:
         capsule = value.__dlpack__(**wanted)
-    # The capsule stays unconsumed, so it releases the array when it is dropped.
-    name = _capsule_name(capsule)
-    if name not in (b"dltensor", b"dltensor_versioned"):
-        raise TypeError(f"gave the capsule {name!r}, which is not DLPack's")
-    address, flags = _capsule_pointer(capsule, name), 0
-    if name == b"dltensor_versioned":
-        major, *_, flags = _VERSIONED.unpack(ctypes.string_at(address, _VERSIONED.size))
-        if major != 1:
-            raise TypeError(f"must use DLPack 1, not {major}")
-        address += _VERSIONED.size
+    address, flags = tensor_in(capsule)  # The capsule stays unconsumed, so it releases the array when it is dropped.
     data, _, _, rank, code, bits, lanes, shape_at, strides_at, offset = _TENSOR.unpack(
         ctypes.string_at(address, _TENSOR.size)
     )
     shape = _integers(shape_at, rank)
-    if strides_at:
-        _require_contiguous(shape, _integers(strides_at, rank), 1)
+    steps = strides_unless_contiguous(shape, _integers(strides_at, rank), 1) if strides_at else ()
+    strides = tuple(step * bits * lanes // 8 for step in steps) if steps else ()
+    if steps and bits * lanes % 8:
+        raise ValueError("must be C-contiguous, since its items are parts of bytes")
     element = scalar_name(_TYPE_KINDS.get(code, ""), bits // 8) if bits % 8 == 0 else None
     element = element or element_named(_NAMED_TYPES.get(code, f"DLPack type {code} of {bits} bits"))
     # JAX's arrays are immutable, and its capsules do not say so.
@@ -104,7 +99,22 @@ def _from_dlpack(value: Any, destination: Destination) -> Found:
         raise ValueError("has no memory")
     device = HOST if kind == HOST else SOME_GPU if device_type == _MANAGED else f"{kind}:{index}"
     # DLPack cannot make a producer's own streams wait.
-    return (value, capsule), data + offset, traits(size, shape, element, writable, device, ready_on, follows=is_jax)
+    its_traits = traits(size, shape, element, writable, device, ready_on, follows=is_jax, strides=strides)
+    return (value, capsule), data + offset, its_traits
+
+
+def tensor_in(capsule: Any) -> tuple[int, int]:
+    """The address of its DLTensor, and its flags."""
+    name = _capsule_name(capsule)
+    if name not in (b"dltensor", b"dltensor_versioned"):
+        raise TypeError(f"gave the capsule {name!r}, which is not DLPack's")
+    address = _capsule_pointer(capsule, name)
+    if name == b"dltensor":
+        return address, 0
+    major, *_, flags = _VERSIONED.unpack(ctypes.string_at(address, _VERSIONED.size))
+    if major != 1:
+        raise TypeError(f"must use DLPack 1, not {major}")
+    return address + _VERSIONED.size, flags
 
 
 def _request(kind: str, is_jax: bool, stream: int | None, captured: bool) -> tuple[int | None, dict[str, Any]]:
@@ -134,10 +144,9 @@ def _from_interface(value: Any, interface: dict[str, Any]) -> Found:
     shape, (address, read_only) = tuple(interface["shape"]), interface["data"]
     element, itemsize = read_typestr(interface["typestr"], interface.get("descr") or ())
     element = added_element(getattr(value, "dtype", None)) or element  # Its type string tells only the size.
-    if interface.get("strides") is not None:
-        _require_contiguous(shape, interface["strides"], itemsize)
+    strides = strides_unless_contiguous(shape, interface["strides"], itemsize) if interface.get("strides") else ()
     fields = math.prod(shape) * itemsize, shape, element, not read_only, SOME_GPU, _stream_of(interface)
-    return value, address or 0, traits(*fields, record=_record(value, interface))
+    return value, address or 0, traits(*fields, record=_record(value, interface), strides=strides)
 
 
 def _stream_of(interface: dict[str, Any]) -> int:
@@ -164,12 +173,3 @@ def read_typestr(typestr: str, fields: Sequence[Any]) -> tuple[str, int]:
         if len(members) == 1 and "" not in members:
             return members.pop(), size
     return scalar_name(kind, size) or f"type {typestr!r}", size
-
-
-def _require_contiguous(shape: Sequence[int], strides: Sequence[int], step: int) -> None:
-    if 0 in shape:
-        return
-    for length, stride in zip(reversed(shape), reversed(strides), strict=True):
-        if length != 1 and stride != step:
-            raise ValueError("must be C-contiguous")
-        step *= length

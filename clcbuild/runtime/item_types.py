@@ -77,6 +77,8 @@ def _from_numpy(dtype: Any) -> ItemType:
 
 def _read(value: Any) -> Array:
     owner, address, traits = read_array(value, lambda _: (None, False))
+    if traits.named.get("strides"):
+        raise TypeError("must be an array, not Strided")
     return traits.of(owner, address)
 
 

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from . import INDEX
 from .abi import NUMBER, Parameter
@@ -17,7 +17,11 @@ from .compiled import Compiled
 from .devices import Devices
 from .errors import DeviceError
 from .kernel import Kernel
+from .tracing import DYNAMO, is_traced
 from .variants import Variant, spell
+
+if TYPE_CHECKING:
+    from .choosing import Chooser
 
 _EXACT_TYPES = frozenset({int, str})
 _RECENT_VARIANTS = 64
@@ -36,7 +40,7 @@ class ProgramBase:
     def __init__(self, name: str, variants: list[Variant], devices: Devices) -> None:
         self._name, self._variants, self._devices = name, variants, devices
         self._kernels: dict[str, Kernel] = {}
-        self._chosen: dict[Variant, Self] = {}
+        self._chosen: dict[tuple[Variant, ...], Self] = {}
         self._recent: dict[tuple[Any, ...], Self] = {}
         # After variant() has given run-time defines: their values, and the program that loads the kernels.
         self._defines: dict[str, Any] = {}
@@ -47,7 +51,8 @@ class ProgramBase:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled by name, as a function is, so that a process pool or a cluster can be sent it."""
-        choice = self._variants[0].choice if len(self._variants) == 1 else {}
+        first, *others = (variant.choice for variant in self._variants)
+        choice = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
         return _find, (self._name, choice | self._defines)
 
     def __iter__(self) -> Iterator[str]:
@@ -64,14 +69,23 @@ class ProgramBase:
 
     def __getitem__(self, name: str) -> Kernel:
         """The kernel of this name, even if that cannot be an attribute."""
+        if is_traced():
+            from .torch_calls import item
+
+            return item(self, name)  # type: ignore[no-any-return]
         if name not in self._kernels:
             compiled = self._compile(name) if self._loader is None else self._loader[name]._compiled
             self._kernels.setdefault(name, Kernel(self, compiled, self._defines))
         return self._kernels[name]
 
-    def _compile(self, name: str) -> Compiled:
+    def _compile(self, name: str) -> Compiled | Chooser:
         if name not in self:
             raise KeyError(f"the program {self._name!r} has no kernel {name!r}; it has: {', '.join(self)}")
+        if len(self._variants) > 1:
+            from .choosing import Chooser, differ
+
+            if differ(self._variants, name):
+                return Chooser(self._name, name, self._variants, lambda variant: self._of(variant)[name]._only)
         variant = self._only_variant()
         return Compiled(f"{self._name}.{name}", variant.signature(name), variant, self._devices)
 
@@ -97,9 +111,16 @@ class ProgramBase:
         return opencl.build(self._name, variant.binaries_for("opencl"), context, given, defines, route)
 
     def variant(self, /, **choice: Any) -> Self:
-        """The build with these values of its `variants` keys, given these values of its run-time defines."""
+        """The build with these values of its `variants` keys, given these values of its run-time defines.
+
+        A dtype stands for its type's name. A key may be left out if the types of a call's arguments can decide it.
+        """
+        if DYNAMO in sys.modules and is_traced():
+            from .torch_calls import variant
+
+            return variant(self, choice, {})  # type: ignore[no-any-return]
         # With other types, equal values may differ: 1 and 1.0, or 0.0 and -0.0.
-        if not _EXACT_TYPES.issuperset(map(type, choice.values())):
+        if not _EXACT_TYPES.issuperset(map(type, choice.values())) and not all(map(_is_exact, choice.values())):
             return self._variant(choice)
         key = tuple(choice.items())
         if (program := self._recent.get(key)) is None:
@@ -112,6 +133,7 @@ class ProgramBase:
         types = self._variants[0].runtime_defines
         given = [Parameter(name, NUMBER, f"{types[name]} {name}", types[name]) for name in choice if name in types]
         values = {each.name: checked_number(f"{self._name}.variant", each, choice.pop(each.name)) for each in given}
+        choice = {key: self._spelled(key, value) for key, value in choice.items()}
         loader = (self if self._loader is None else self._loader)._choose(choice)
         if not given and not self._defines:
             return loader
@@ -119,6 +141,17 @@ class ProgramBase:
         program._defines = self._defines | values
         program._loader = loader
         return program
+
+    def _spelled(self, key: str, value: Any) -> Any:
+        """For a dtype, the name that the variants have for its type."""
+        if isinstance(value, int | float | str):
+            return value
+        from .dtypes import type_name
+
+        if (name := type_name(value)) is None:
+            return value
+        in_words = f"unsigned {name[1:]}" if name.startswith("u") else name
+        return in_words if any(variant.choice.get(key) == in_words for variant in self._variants) else name
 
     def _choose(self, choice: Mapping[str, Any]) -> Self:
         if not choice:
@@ -128,21 +161,33 @@ class ProgramBase:
             for variant in self._variants
             if all(key in variant.choice and variant.choice[key] == value for key, value in choice.items())
         ]
-        if len(fitting) != 1:
+        if not fitting or (len(fitting) > 1 and not _differ_in_types(fitting)):
             problem = "is more than one variant" if fitting else "was not built"
             raise ValueError(f"{self._name}.variant({spell(choice)}) {problem}; {self._choices()}")
-        return self._of(fitting[0])
+        return self if len(fitting) == len(self._variants) > 1 else self._of(*fitting)
 
-    def _of(self, variant: Variant) -> Self:
-        """The program that is this variant alone."""
-        if variant not in self._chosen:
-            self._chosen.setdefault(variant, type(self)(self._name, [variant], self._devices))
-        return self._chosen[variant]
+    def _of(self, *variants: Variant) -> Self:
+        """The program that has these variants alone."""
+        if variants not in self._chosen:
+            self._chosen.setdefault(variants, type(self)(self._name, list(variants), self._devices))
+        return self._chosen[variants]
 
     def _choices(self) -> str:
         built = "built: " + "; ".join(f"({spell(variant.choice)})" for variant in self._variants)
         defines = ", ".join(self._variants[0].runtime_defines)
         return f"{built}; run-time defines: {defines}" if defines else built
+
+
+def _is_exact(value: Any) -> bool:
+    """Whether what equals it also means the same, as with dtypes and the scalar classes that stand for them."""
+    kind = type(value)
+    return kind in _EXACT_TYPES or isinstance(value, type) or any(base.__name__ == "dtype" for base in kind.__mro__)
+
+
+def _differ_in_types(variants: Sequence[Variant]) -> bool:
+    from .choosing import differ
+
+    return any(differ(variants, name) for variant in variants for name in variant.names)
 
 
 def _find(name: str, choice: Mapping[str, Any]) -> Any:
@@ -156,6 +201,8 @@ class Program(ProgramBase):
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("__") or name == "_variants":
             raise AttributeError(name)
+        if is_traced():
+            return self[name]
         try:
             kernel = self.__dict__[name] = self[name]
         except KeyError as error:
@@ -171,8 +218,14 @@ class Programs(Mapping[str, Program]):
         self.devices = Devices(index["drivers"], self._all_binaries)
         self._folders = {name: os.path.join(package, folder) for name, folder in index["programs"].items()}
         self._loaded: dict[str, Program] = {}
+        if hasattr(getattr(sys.modules.get("torch"), "Tag", None), "pt2_compliant_tag"):
+            importlib.import_module(".torch_operator", __package__)  # A saved graph needs it before any call.
 
     def __getitem__(self, name: str) -> Program:
+        if is_traced():
+            from .torch_calls import item
+
+            return item(self, name)  # type: ignore[no-any-return]
         if name not in self._loaded:
             if name not in self._folders:
                 raise KeyError(f"there is no program {name!r}; there is: {', '.join(self._folders)}")

@@ -12,31 +12,58 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .arrays import REMEMBERED_TRAITS, UNTYPED, Destination, Found, Traits, added_element, remember, scalar_name, traits
+from .arrays import (
+    REMEMBERED_TRAITS,
+    UNTYPED,
+    Destination,
+    Found,
+    Traits,
+    added_element,
+    remember,
+    scalar_name,
+    strides_unless_contiguous,
+)
 
-Reader = Callable[[Any], Found]
-"""It raises TypeError or ValueError, with a text that follows the argument's name."""
+Reader = Callable[[Any], Found | None]
+"""It gives None if it needs a `Destination`, and raises TypeError or ValueError with a text that follows the argument's
+name. It takes any strides, and leaves them to `Traits.require_contiguous`."""
 
 _FORMAT_KINDS = dict.fromkeys("efd", "f") | dict.fromkeys("bhilqnc", "i") | dict.fromkeys("BHILQN?", "u")
-_writable_traits: dict[tuple[Any, ...], Traits] = {}
-_read_only_traits: dict[tuple[Any, ...], Traits] = {}
+_numpy_traits: dict[tuple[Any, ...], Traits] = {}
 
-_at_start, _address_of = (ctypes.c_char * 0).from_buffer, ctypes.addressof
-#: ctypes gives only a writable buffer's address. This is in Python's stable ABI, and takes only contiguous ones.
-_find_read_only = ctypes.PYFUNCTYPE(ctypes.c_int)(("PyObject_AsReadBuffer", ctypes.pythonapi))
-_Word, _IGNORED_SIZE = ctypes.c_size_t * 1, ctypes.byref(ctypes.c_size_t())
+#: In NumPy's ABI, an array's address is its first field after the header of every object. This is indexed by `id` in
+#: words. It takes a fifth of the time of a buffer, whose format NumPy works out anew each time.
+_FIRST_FIELDS = ctypes.cast(object.__basicsize__, ctypes.POINTER(ctypes.c_size_t))
+_WORD_BYTES = ctypes.sizeof(ctypes.c_size_t)
 _WRITEABLE = 0x400  # NumPy's flag. Asking for it by name warns of a broadcast view.
 
+_at_start, _address_of = (ctypes.c_char * 0).from_buffer, ctypes.addressof
+#: ctypes gives the address only of a buffer that is writable and contiguous. These are in Python's stable ABI.
+_get_buffer = ctypes.PYFUNCTYPE(ctypes.c_int)(("PyObject_GetBuffer", ctypes.pythonapi))
+_release_buffer = ctypes.PYFUNCTYPE(None)(("PyBuffer_Release", ctypes.pythonapi))
+_Buffer, _WITH_STRIDES = ctypes.c_size_t * 11, 0x18  # A Py_buffer starts with the address.
+
 _NULL: Found = None, 0, Traits(0, (), UNTYPED)
-#: For each type that has been seen and needs no `Destination`.
+#: For each type that has been seen, if it has one.
 READERS: dict[type, Reader] = {type(None): lambda _: _NULL}
 
 
 def read_array(value: Any, destination: Destination) -> Found:
-    """The reader for any type."""
+    """Reads any type of array that is contiguous or `Strided`."""
+    found = read_any(value, destination)
+    found[2].require_contiguous()
+    return found
+
+
+def read_any(value: Any, destination: Destination) -> Found:
+    """The same for any strides."""
     kind: type = type(value)
-    reader = READERS.get(kind) or _choose_reader(kind)
-    return reader(value) if reader else _read_buffer(value, destination)
+    if (reader := READERS.get(kind) or _choose_reader(kind)) and (found := reader(value)):
+        return found
+    if reader is not _read_strided:
+        return _read_buffer(value, destination)
+    owner, address, its_traits = read_any(value.array, destination)
+    return owner, address, its_traits.strided or its_traits
 
 
 @functools.lru_cache(maxsize=256)
@@ -47,6 +74,8 @@ def _choose_reader(kind: type) -> Reader | None:
         reader = _read_shared if hasattr(kind, "__cuda_array_interface__") else _read_numpy
     elif kind.__module__ in ("builtins", "array"):  # Those need no import.
         reader = _read_buffer
+    elif kind.__name__ == "Strided" and hasattr(kind, "array"):  # Each generated package has its own.
+        reader = _read_strided
     else:
         from .frameworks import reader_for
 
@@ -54,28 +83,28 @@ def _choose_reader(kind: type) -> Reader | None:
     return reader and READERS.setdefault(kind, reader)
 
 
+def _read_strided(value: Any) -> Found | None:
+    if not ((reader := READERS.get(type(value.array))) and (found := reader(value.array))):
+        return None
+    return (found[0], found[1], found[2].strided) if found[2].strided else found
+
+
 def _read_numpy(value: Any) -> Found:
-    """`_read_buffer`, remembered for arrays of one type and shape. Both ways to an address refuse what has gaps."""
-    try:
-        # An exception costs more than the flag, which costs a program without read-only arrays nothing.
-        if _read_only_traits and not value.flags.num & _WRITEABLE:
-            return value, _read_only_address(value), _read_only_traits[value.dtype, value.shape]
-        return (start := _at_start(value)), _address_of(start), _writable_traits[value.dtype, value.shape]
-    except (KeyError, TypeError, ValueError, BufferError):
-        if element := added_element(value.dtype):
-            return _read_added(value, element)
-    owner, address, its_traits = found = _read_buffer(value)
-    known = _writable_traits if its_traits.of(owner, address).writable else _read_only_traits
-    remember(known, (value.dtype, value.shape), its_traits)
-    return found
+    key = value.dtype, value.shape, value.flags.num
+    return value, _FIRST_FIELDS[id(value) // _WORD_BYTES], _numpy_traits.get(key) or _describe_numpy(value, key)
 
 
-def _read_added(value: Any, element: str) -> Found:
-    """An array of a dtype such as bfloat16, whose buffer has no format."""
-    flags = value.flags
-    if not flags.c_contiguous:
-        raise ValueError("must be C-contiguous")
-    return value, _read_only_address(value), traits(value.nbytes, value.shape, element, bool(flags.num & _WRITEABLE))
+def _describe_numpy(value: Any, key: tuple[Any, ...]) -> Traits:
+    """The flags in `key` tell whether it is contiguous. If not, it is remembered with its strides."""
+    strides = () if value.flags.c_contiguous else value.strides
+    if (its_traits := _numpy_traits.get(key + strides)) is None:
+        if element := added_element(value.dtype):  # Such as bfloat16, which has no buffer.
+            writable = bool(value.flags.num & _WRITEABLE)
+            its_traits = Traits(value.nbytes, value.shape, element, writable, strides=strides)
+        else:
+            its_traits = _read_buffer(value)[2]
+        remember(_numpy_traits, key + strides, its_traits)
+    return its_traits
 
 
 def _read_shared(value: Any) -> Found:
@@ -100,9 +129,7 @@ def _read_buffer(value: Any, destination: Destination = lambda _: (None, False))
         return interchange.read(value, destination)
     if not view.ndim and isinstance(value, numbers.Number):  # NumPy's scalars have a buffer.
         raise TypeError(f"must be an array, not {type(value).__name__}")
-    if not view.c_contiguous:
-        raise ValueError("must be C-contiguous")
-    address = _read_only_address(view) if view.readonly else _address_of(_at_start(view))
+    address = _address_of(_at_start(view)) if view.c_contiguous and not view.readonly else _first_address(view)
     return view, address, _traits_of(value, view, record)
 
 
@@ -139,18 +166,26 @@ def _view(value: Any) -> tuple[memoryview, Any]:
 
 def _traits_of(value: Any, view: memoryview, record: Any) -> Traits:
     layout = "" if isinstance(value, (bytes, bytearray)) else view.format
-    return _buffer_traits(layout, view.itemsize, view.shape or (), view.readonly, record)
+    shape, itemsize = view.shape or (), view.itemsize
+    strides = () if view.c_contiguous else strides_unless_contiguous(shape, view.strides or (), itemsize)
+    return _buffer_traits(layout, itemsize, shape, strides, view.readonly, record)
 
 
 @functools.lru_cache(maxsize=REMEMBERED_TRAITS)
-def _buffer_traits(layout: str, itemsize: int, shape: tuple[int, ...], read_only: bool, record: Any) -> Traits:
+def _buffer_traits(
+    layout: str, itemsize: int, shape: tuple[int, ...], strides: tuple[int, ...], read_only: bool, record: Any
+) -> Traits:
     element = _element(layout, itemsize) if layout else UNTYPED
-    return Traits(itemsize * math.prod(shape), shape, element, not read_only, record=record)
+    return Traits(itemsize * math.prod(shape), shape, element, not read_only, record=record, strides=strides)
 
 
-def _read_only_address(value: Any) -> int:
-    _find_read_only(ctypes.py_object(value), answer := _Word(), _IGNORED_SIZE)
-    return answer[0]
+def _first_address(view: memoryview) -> int:
+    if view.suboffsets:
+        raise ValueError("must be one block of memory")
+    _get_buffer(ctypes.py_object(view), buffer := _Buffer(), _WITH_STRIDES)
+    address: int = buffer[0]
+    _release_buffer(buffer)
+    return address
 
 
 @functools.lru_cache(maxsize=256)

@@ -18,21 +18,22 @@ from .arguments import check_contents, checked_number, refusal, require_defines
 from .arrays import Found, stream_handle
 from .readers import READERS, read_array, read_struct
 from .scalars import scalar, vector
+from .tracing import STAND_INS, Traced
 
 #: Takes the arguments, the run-time defines and `stream=`. It gives the packed block, each pointer's or image's array,
-#: and all else that the checks depend on, which starts with the bytes of local memory and the stream.
+#: and all else that the checks depend on, which starts with `Call.local_ends` and the stream.
 Read = Callable[[Sequence[Any], Mapping[str, Any], Any], tuple[bytes, tuple[Found, ...], tuple[Any, ...]]]
 
 _FUNCTION = """
 def read(arguments, defines, stream):
-    at, local_bytes = None, 0
+    at, local_ends = None, ()
     try:
         [{names}] = arguments
         if stream is not None:
             stream = stream_handle(stream)
         {statements}
         at = None
-        return pack({values}), ({arrays}), (local_bytes, stream, {traits})
+        return pack({values}), ({arrays}), (local_ends, stream, {traits})
     except (TypeError, ValueError, OverflowError, KeyError, StructError) as error:
         raise explain(arguments, defines, at, error) from None
 """
@@ -50,7 +51,7 @@ class _Step(NamedTuple):
 _DESTINATION = "partial(destination, arguments, stream)"
 _STEPS = {
     abi.BUFFER: _Step(
-        "_, value$, traits$ = found$ = read$(given$) if (read$ := READERS.get(type(given$))) else "
+        "_, value$, traits$ = found$ = (read$ := READERS.get(type(given$))) and read$(given$) or "
         f"read_array(given$, {_DESTINATION})",
         arrays="found$,",
         traits="traits$, value$ & low_bits$,",
@@ -62,7 +63,7 @@ _STEPS = {
         traits="traits$, value$ & low_bits$,",
     ),
     abi.NUMBER: _Step("value$ = given$ if type(given$) in plain$ else convert$(given$)"),
-    abi.LOCAL: _Step("value$, local_bytes = convert$(local_bytes, given$)"),
+    abi.LOCAL: _Step("value$, local_ends = convert$(local_ends, given$)"),
     abi.STRUCT: _Step("value$ = convert$(given$)"),
     abi.SAMPLER: _Step("value$ = convert$(given$)"),
 }
@@ -168,18 +169,22 @@ def _converter(parameter: abi.Parameter, plain: set[type]) -> Callable[..., Any]
 
 def _number(element: str, plain: set[type], value: Any) -> Any:
     """`plain` has the types that can be packed as they are. It learns those of NumPy's scalars."""
+    if type(value).__name__ in STAND_INS:
+        raise Traced
     number = scalar(element, value)
     if plain and isinstance(value, numbers.Real):
         plain.add(type(value))
     return number
 
 
-def _local(align: int, used: int, value: Any) -> tuple[int, int]:
-    """Where it starts and ends in local memory."""
+def _local(align: int, ends: tuple[int, ...], value: Any) -> tuple[int, tuple[int, ...]]:
+    """Where it starts in local memory, and `ends` with its own."""
     # Each generated package has its own class Local, and any of them will do.
     if type(value).__name__ != "Local":
         raise TypeError(f"must be Local(size_in_bytes), not {type(value).__name__}")
-    start = used + -used % align
+    if type(value.size) is not int:
+        raise Traced
+    start = ends[-1] + -ends[-1] % align if ends else 0
     if start + value.size >= 1 << 31:
         raise ValueError(f"asks for too much local memory: {value.size} bytes")
-    return start, start + value.size
+    return start, (*ends, start + value.size)

@@ -28,7 +28,7 @@ class Route:
         self, launcher: Launcher, is_specialised: bool, device: str, call: Call, work: Range | None, notices: Notices
     ) -> None:
         self._launcher, self._work, self._notices, self.is_specialised = launcher, work, notices, is_specialised
-        self.direct = work and _direct(launcher, device, call, work, notices)
+        self.direct = _direct(launcher, device, call, work, notices) if work else None
 
     def launch(self, call: Call, arrays: Sequence[Found]) -> None:
         """For a call that is not direct."""

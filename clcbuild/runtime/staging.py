@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,28 +33,41 @@ def staged(kernel: str, call: Call, memory: Memory) -> Iterator[list[Any]]:
 
     Launch inside the `with`, on the memory's queue. Its end brings back the arrays that the kernel can write.
     """
-    values, written = list(call.values), []
+    values, written = list(call.values), {}
     on_host = [entry for entry in call.arrays if entry[2].device == HOST]
     for place, _, _ in on_host:
         values[place] = 0
     with contextlib.ExitStack() as copies:
-        for start, end, members in _spans(on_host):
+        for lowest, end, members in _spans(on_host):
+            _, parameter, array = members[0]
+            start = lowest - -array.offset % parameter.align  # It is the pointer that must be aligned.
             try:
                 copy = copies.enter_context(borrowed(memory, end - start))
             except OutOfMemory as error:
                 what = f"'{members[0][1].declaration}', which has {end - start:,} bytes"
                 raise OutOfMemory(f"{kernel}: the device has no room to copy {what}") from error
             for place, parameter, array in members:
-                if (array.address - start) % parameter.align:
+                if (array.address + array.offset - start) % parameter.align:
                     problem = f"overlaps another at a distance that is not aligned to {parameter.align} bytes"
                     raise refusal(kernel, parameter, ValueError(problem))
-                values[place] = copy + array.address - start
+                values[place] = copy + array.address + array.offset - start
                 if parameter.writable:
-                    written.append((array.address, values[place], array.size))
-            memory.upload(copy, start, end - start)
+                    written[array.address, array.size, array.strides and place] = array, copy + array.address - start
+            memory.upload(copy + lowest - start, lowest, end - lowest)
         yield values
-        for span in dict.fromkeys(written):
-            memory.download(*span)
+        for array, source in written.values():
+            _bring_back(array, source, memory)
+
+
+def _bring_back(array: Array, source: int, memory: Memory) -> None:
+    if not array.strides:
+        memory.download(array.address, source, array.size)
+        return
+    from .strided import copy_items
+
+    mirror = ctypes.create_string_buffer(array.size)
+    memory.download(ctypes.addressof(mirror), source, array.size)
+    copy_items(array, mirror)
 
 
 def _spans(entries: list[_Entry]) -> Iterator[tuple[int, int, list[_Entry]]]:

@@ -259,7 +259,8 @@ class _Launcher:
             last = memories[-1]
             offset = array.address - last.host
             size, writable = max(last.size, offset + array.size), last.writable or parameter.writable
-            memories[-1], values[place] = last._replace(size=size, writable=writable), last.address + offset
+            memories[-1] = last._replace(size=size, writable=writable)
+            values[place] = last.address + offset + array.offset
         return memories
 
     def _next_address(self, memories: Sequence[Memory]) -> int:

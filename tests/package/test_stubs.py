@@ -18,6 +18,7 @@ FILES = {
         kernel void saxpy(global float *y, global const float *x, float a, int n) {}
         kernel void all_kinds(local int *room, int2 v, record r, read_only image2d_t image, sampler_t sampler) {}
         kernel void odd(int lambda, int self, int stream, int lambda_, int None, int __x, int a$b) {}
+        kernel void words(int device, int self, int in) {}
         kernel void lambda(void) {}
         kernel void variant(void) {}
         kernel void opencl(void) {}
@@ -34,12 +35,15 @@ FILES = {
 }
 CALLS = """
 import array
-from kernels import DeviceError, Image, Local, Sampler, blas, devices, programs, typed
+from kernels import Device, DeviceError, Image, Local, Sampler, Strided, blas, devices, programs, typed
 
 y = array.array("f")
 blas.saxpy(y, b"", 2.0, 4, global_size=4)
 blas.saxpy(y, None, 2, 4, global_size=(4, 4), local_size=[2, 2], global_offset=(0, 0), device="cuda:0", stream=3)
 blas.saxpy.prepare(y, y, 2.0, 4, global_size=4)()
+blas.saxpy(y, Strided(y), n=4, a=2.0, global_size=4, device=Device())
+blas.saxpy.jax(y, x=y, a=2.0, n=4, global_size=4).block_until_ready()
+blas.words(1, self=2, in_=3, global_size=1)
 blas.all_kinds(Local(4), (1, 2), b"", Image(y), Sampler(), global_size=1)
 blas.odd(1, 2, 3, 4, 5, 6, 7, global_size=1, stream=None)
 blas.Local(Local(4), global_size=1)
@@ -59,7 +63,10 @@ blas.saxpy(y, y, 2.0, 4)  # wrong
 blas.saxpy(y, y, 2.0, 4.5, global_size=4)  # wrong
 blas.saxpy(y, y, "2", 4, global_size=4)  # wrong
 blas.saxpy(y, [1.0], 2.0, 4, global_size=4)  # wrong
-blas.saxpy(y, y, 2.0, n=4, global_size=4)  # wrong
+blas.saxpy(y, y, 2.0, m=4, global_size=4)  # wrong
+blas.saxpy(y, y, a=2.0, n=4.5, global_size=4)  # wrong
+blas.saxpy.jax(y, y, 2.0, 4, global_size=4, stream=3)  # wrong
+blas.saxpy(y, y, 2.0, 4, n=4, global_size=4)  # wrong
 blas.saxpy(y, y, 2.0, 4, global_size=4.0)  # wrong
 blas.saxpy(y, y, 2.0, 4, global_size=4, device=0)  # wrong
 blas.saxpy.prepare(y, 2.0, 4, global_size=4)  # wrong

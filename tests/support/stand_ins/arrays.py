@@ -178,6 +178,9 @@ def torch_like(driver):
         def is_contiguous(self):
             return self.view.flags.c_contiguous
 
+        def stride(self):
+            return tuple(step // 4 for step in self.view.strides)
+
         def is_conj(self):
             return False
 

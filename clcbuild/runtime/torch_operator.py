@@ -1,0 +1,98 @@
+"""The PyTorch operator that stands for a launch in a graph. One serves all the kernels of a package.
+
+It takes the call's tensors and numbers, and as JSON the rest: the kernel, and how those make up its arguments.
+So a graph that was saved or cached needs nothing from the process that traced it.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import json
+import operator
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .arguments import Local
+
+torch: Any = sys.modules["torch"]
+
+_SCHEMA = "(Tensor(a!)[] written, Tensor[] read, SymInt[] integers, Scalar[] reals, str call) -> ()"
+#: A kernel may have been given its arguments' strides, so a compiler must keep them. The first that there is counts.
+_TAGS = ("needs_exact_strides", "needs_fixed_stride_order")
+
+#: An argument without its tensors and numbers: a word for its kind, and then its parts.
+Form = Sequence[Any]
+#: Takes the operator's tensors and numbers in one list.
+_Maker = Callable[[list[Any]], Any]
+
+_PACKAGE = __name__.rsplit(".", 2)[0]
+
+_kernels: dict[str, Any] = {}
+
+
+def reference_to(kernel: Any) -> str:
+    """Its program, variant and name. Programs that were compiled at run time may share those, and get a number."""
+    compiled, number = kernel._compiled, 0
+    while True:
+        reference = json.dumps([compiled.title.rpartition(".")[0], compiled.variant.choice, compiled.name, number])
+        if _kernels.setdefault(reference, kernel)._compiled is compiled:
+            return reference
+        number += 1
+
+
+def _referred_to(reference: str) -> Any:
+    if reference not in _kernels:
+        program, choice, name, _ = json.loads(reference)
+        _kernels[reference] = sys.modules[_PACKAGE].programs[program].variant(**choice)[name]
+    return _kernels[reference]
+
+
+def maker(form: Form) -> _Maker:
+    kind, *parts = form
+    if kind == "value":
+        return operator.itemgetter(parts[0])
+    if kind in ("constant", "bytes"):
+        constant = parts[0] if kind == "constant" else bytes(parts)
+        return lambda _: constant
+    makers = list(map(maker, parts))
+    if kind == "tuple":
+        return lambda values: tuple([make(values) for make in makers])
+    module = "images" if kind in ("Image", "Sampler") else "strided"
+    wrapper = Local if kind == "Local" else getattr(importlib.import_module(f".{module}", __package__), kind)
+    return lambda values: wrapper(*[make(values) for make in makers])
+
+
+@functools.lru_cache(maxsize=1024)
+def _launcher(call: str) -> Callable[[list[Any]], None]:
+    reference, names, form = json.loads(call)
+    plain, make = _referred_to(reference), maker(form)
+
+    def launch(values: list[Any]) -> None:
+        arguments, defines, total, local, offset, device = make(values)
+        kernel = plain._with(plain._compiled, dict(zip(names, defines, strict=True))) if names else plain
+        kernel(*arguments, global_size=total, local_size=local, global_offset=offset, device=device)
+
+    return launch
+
+
+def _run(written: list[Any], read: list[Any], integers: list[int], reals: list[float], call: str) -> None:
+    _launcher(call)([*written, *read, *integers, *reals])
+
+
+def _define() -> tuple[Any, Any]:
+    """The operator, and the library that it lives as long as."""
+    name = re.sub(r"[^A-Za-z0-9]+", "_", f"launch_{_PACKAGE}")
+    while hasattr(torch.ops.clcbuild, name):  # The package has been imported anew.
+        name += "_again"
+    library = torch.library.Library("clcbuild", "FRAGMENT")
+    tags = [getattr(torch.Tag, tag) for tag in _TAGS if hasattr(torch.Tag, tag)]
+    library.define(name + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag, *tags[:1]))
+    library.impl(name, _run, "CompositeExplicitAutograd")
+    library.impl(name, lambda *_: None, "Meta")
+    return getattr(torch.ops.clcbuild, name).default, library
+
+
+OPERATOR, _library = _define()
