@@ -97,6 +97,8 @@ class Target(ABC):
     """A regular expression for all such text in the generic library and its own overrides; see `Arch.compiled_as`."""
     driver: ClassVar[Path | None] = None
     """The module that goes into wheels to launch its binaries; see `clcbuild.runtime.devices`."""
+    driver_modules: ClassVar[tuple[Path, ...]] = ()
+    """Modules in the driver's folder that go wherever it does. They and the driver import each other relatively."""
     ships_driver_alone: ClassVar[bool] = False
     """Whether packages with none of its binaries get the driver too, so that an error can name the user's device."""
     wheel_modules: ClassVar[tuple[Path, ...]] = ()

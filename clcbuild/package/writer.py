@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,7 @@ class PackageWriter:
         self._programs: dict[str, dict[str, Any]] = {}
         self._signatures: dict[str, list[dict[str, Signature]]] = {}
         self._modules = {path.name: path for each in targets for path in each.wheel_modules}
-        self._drivers = {each.device_kind: each.driver for each in targets if each.driver and each.ships_driver_alone}
+        self._drivers = {each.device_kind: each for each in targets if each.driver and each.ships_driver_alone}
 
     def add(self, built: Built) -> None:
         variant = built.variant
@@ -74,18 +74,18 @@ class PackageWriter:
                 "runtime_defines": variant.runtime_defines,
                 # Each is parsed only when its kernel is used.
                 "kernels": {name: json.dumps(signature) for name, signature in signatures.items()},
-                "binaries": [self._add_binary(program["folder"], prefix, binary) for binary in built.binaries],
+                "binaries": [self._add_binary(program["folder"], prefix, each, signatures) for each in built.binaries],
             }
         )
 
-    def _add_binary(self, folder: str, prefix: str, binary: Binary) -> dict[str, Any]:
+    def _add_binary(self, folder: str, prefix: str, binary: Binary, merged: Mapping[str, Signature]) -> dict[str, Any]:
         target, arch = binary.spec.target, binary.spec.arch
         suffix, piece = arch.suffix or target.suffix, f".{binary.piece}" if binary.piece else ""
         name = f"{prefix}{target.name}-{re.sub(r'[^A-Za-z0-9_-]', '_', arch.name.removesuffix(suffix))}{piece}{suffix}"
         name = f"lib{name}" if suffix == ".so" else name  # PyInstaller collects no other file with that suffix.
         self._write(f"{folder}/{name}", binary.content)
         if target.driver:
-            self._drivers[target.device_kind] = target.driver
+            self._drivers[target.device_kind] = target
         return {
             "target": target.name,
             "arch": arch.name,
@@ -93,7 +93,7 @@ class PackageWriter:
             "device_kind": target.device_kind,
             "file": name,
             "crc32": zlib.crc32(binary.content),
-            "kernels": {each.name: binary.details.get(each.name, {}) for each in binary.signatures},
+            "kernels": {each.name: _details(binary, each, merged[each.name]) for each in binary.signatures},
         }
 
     def finish(self) -> None:
@@ -123,7 +123,9 @@ class PackageWriter:
         self._write(".gitignore", b"*\n")
 
     def _added_modules(self) -> dict[str, Path]:
-        return self._modules | {f"driver_{kind}.py": path for kind, path in self._drivers.items()}
+        drivers = {f"driver_{kind}.py": each.driver for kind, each in self._drivers.items() if each.driver}
+        parts = {path.name: path for each in self._drivers.values() for path in each.driver_modules}
+        return self._modules | drivers | parts
 
     def _init(self, template: str) -> bytes:
         names = (name.removesuffix(".py") for name in ["programs", *sorted(self._added_modules())])
@@ -138,14 +140,14 @@ class PackageWriter:
 def _merge_signatures(built: Built) -> dict[str, Signature]:
     """Every kernel that any arch has. One call must suit all the binaries that can be launched."""
     merged: dict[str, tuple[Signature, Binary]] = {}
-    for binary in sorted(built.binaries, key=lambda binary: binary.spec.target.driver is None):
+    for binary in sorted(built.binaries, key=lambda binary: not _must_agree(binary.spec.target)):
         for signature in binary.signatures:
             first, owner = merged.setdefault(signature.name, (signature, binary))
             if first == signature:
                 continue
             if _without_findings(first) == _without_findings(signature):
                 merged[signature.name] = _common_findings(first, signature), owner
-            elif not binary.spec.target.driver:
+            elif not _must_agree(binary.spec.target):
                 merged[signature.name] = first.as_declared(), owner
             else:
                 raise BuildError(
@@ -154,6 +156,20 @@ def _merge_signatures(built: Built) -> dict[str, Signature]:
                     f"  {signature.declaration()} for {binary.spec}"
                 )
     return {name: _with_records(signature, built.records.get(name, ())) for name, (signature, _) in merged.items()}
+
+
+def _must_agree(target: Target) -> bool:
+    """A device that compiles the source itself has a signature of its own, which only its driver can check."""
+    return target.driver is not None and not target.compiles_on_device
+
+
+def _details(binary: Binary, signature: Signature, merged: Signature) -> Mapping[str, Any]:
+    """A binary that need not agree says if its kernel has other parameters than those that calls are read with."""
+    details = binary.details.get(signature.name, {})
+    if _must_agree(binary.spec.target):
+        return details
+    differs = _without_findings(signature) != _without_findings(_with_records(merged, [""] * len(merged.parameters)))
+    return {**details, "differs": True} if differs else details
 
 
 def _without_findings(signature: Signature) -> Signature:

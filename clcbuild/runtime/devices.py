@@ -11,12 +11,12 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol, TypeGuard, TypeVar, runtime_checkable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from .abi import Signature
-from .arguments import Call
-from .arrays import HOST, Array
+from .arguments import Call, refusal
+from .arrays import HOST, Array, Found
 from .binaries import Binary, fitting
 from .errors import BinaryRefused, DeviceError, KernelError
 from .ranges import Limits, Range
@@ -29,20 +29,25 @@ __all__ = [
     "BindingLauncher",
     "Bound",
     "Call",
+    "CallBindingLauncher",
     "Device",
     "DeviceError",
     "DeviceWithGraphs",
     "DeviceWithMemory",
+    "Found",
     "KeepingLauncher",
     "KernelError",
     "Launcher",
     "Limits",
     "PreparingLauncher",
     "Range",
+    "SpecialisingLauncher",
     "fitting",
     "prepared",
+    "refusal",
 ]
 
+_ANY_DEVICE = '. The target "opencl" puts the source in the wheel, and runs it on any OpenCL device as "opencl:N"'
 _Protocol = TypeVar("_Protocol")
 
 Bound = Callable[[bytes, int | None], None]
@@ -50,7 +55,7 @@ Bound = Callable[[bytes, int | None], None]
 
 
 class Launcher(Protocol):
-    """One kernel, loaded on one device. It may also follow the three protocols below."""
+    """One kernel, loaded on one device. It may also follow the protocols below."""
 
     limits: Limits
 
@@ -84,6 +89,23 @@ class KeepingLauncher(Protocol):
 
     def keep(self, stream: int, size: int, arrays: object) -> None:
         """Follows each such launch. `arrays`, of `size` bytes, must live until what is now on the stream is done."""
+
+
+class CallBindingLauncher(Protocol):
+    """A launcher that needs the arrays themselves on each call, and not only their addresses."""
+
+    def bind_call(self, call: Call, work: Range, stream: int | None) -> Callable[[bytes, Sequence[Found]], None] | None:
+        """What launches every call with the traits of this one, or None. It is tried before `bind`, for any call.
+
+        It gets the block up to the launch record, and the owner, address and traits of each pointer's or image's array.
+        """
+
+
+class SpecialisingLauncher(Protocol):
+    """A launcher whose device compiles the kernel for each set of run-time defines."""
+
+    def specialised(self, defines: Mapping[str, tuple[str, Any]]) -> Launcher:
+        """That for these, each with its type and value. It is asked on each first check, before any `limits`."""
 
 
 class Device(Protocol):
@@ -148,7 +170,7 @@ class Devices:
             built = sorted({binary.device_kind for binary in self._binaries()} & set(self.kinds))
             raise DeviceError(
                 f"this package has no binaries for {kind!r} devices; it has them for: {', '.join(built) or 'none'}. "
-                "Name one of those in device=, or add a target in [tool.clcbuild]"
+                f"Name one of those in device=, or add a target in [tool.clcbuild]{_ANY_DEVICE}"
             )
         try:
             found = self.of_kind(kind)
@@ -199,7 +221,8 @@ def _follows(device: Device, protocol: Callable[..., _Protocol]) -> TypeGuard[_P
 def advice(device: Device, binaries: Iterable[Binary]) -> str:
     """What to tell a user whose device none of `binaries` fits."""
     built = ", ".join(dict.fromkeys(binary.spec for binary in binaries))
-    return f'built only for {built}; add "{device.spec}" to the targets in [tool.clcbuild]'
+    other_way = _ANY_DEVICE * (device.name != HOST and not device.name.startswith("opencl"))
+    return f'built only for {built}; add "{device.spec}" to the targets in [tool.clcbuild]{other_way}'
 
 
 def prepared(launch: Bound, arguments: bytes, stream: int | None, call: Call) -> Callable[[], None]:

@@ -10,10 +10,11 @@ from abc import ABC, abstractmethod
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from .arrays import Traits, strides_unless_contiguous
 from .errors import OutOfMemory
 from .pool import Pool
 
-__all__ = ["DeviceWithArrays", "Memory", "OutOfMemory", "Properties", "Rank"]
+__all__ = ["DeviceWithArrays", "Memory", "OutOfMemory", "Properties", "Rank", "Traits", "traits_of"]
 
 
 class Rank(IntEnum):
@@ -109,3 +110,12 @@ class DeviceWithArrays(Protocol):
 
     def memory(self) -> Memory:
         """It is asked for each new array, and gives the same object unless a reset has ended that one."""
+
+
+def traits_of(array: Any, device: str, stream: int | None, pooled: bool) -> Traits:
+    """For a driver that reads another library's arrays, which have a `dtype`, a `shape` and `strides` as NumPy's do."""
+    from .item_types import item_type
+
+    item, shape = item_type(array.dtype)[0], tuple(array.shape)
+    strides = strides_unless_contiguous(shape, array.strides, item.size)
+    return Traits(array.nbytes, shape, item.element, True, device, stream, pooled, record=item.record, strides=strides)

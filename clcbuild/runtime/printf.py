@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterator
 
 from .formatting import Value, expand
 
-__all__ = ["Buffer", "run_on_host"]
+__all__ = ["Buffer", "run_on_host", "show"]
 
 #: The bytes that calls have asked for, the calls that found no room, and the bytes that there are for records.
 HEADER = struct.Struct("<3Q")
@@ -56,8 +56,7 @@ class Buffer:
         """Write what the finished kernel printed to `sys.stdout`, and warn if some did not fit."""
         wanted, lost_calls, _ = HEADER.unpack(read(0, HEADER.size))
         if used := min(wanted, self._capacity):
-            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # On Windows, a pipe has a narrow code page.
-            print(decode(read(HEADER.size, used)).encode(encoding, "replace").decode(encoding), end="", flush=True)
+            show(decode(read(HEADER.size, used)))
         if lost_calls:
             warnings.warn(
                 f"{kernel}: the printf buffer of {self._capacity} bytes overflowed, and {lost_calls} calls printed "
@@ -65,6 +64,12 @@ class Buffer:
                 RuntimeWarning,
                 stacklevel=2,
             )
+
+
+def show(text: str) -> None:
+    """Write what a kernel printed to `sys.stdout`."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # On Windows, a pipe has a narrow code page.
+    print(text.encode(encoding, "replace").decode(encoding), end="", flush=True)
 
 
 def run_on_host(kernel: str, launch: Callable[[int], object]) -> None:

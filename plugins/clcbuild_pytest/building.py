@@ -30,7 +30,7 @@ def import_package(folder: Path) -> ModuleType:
 
 def _import_file(path: Path) -> ModuleType:
     name = f"clcbuild_generated_{next(_numbers)}"
-    spec = importlib.util.spec_from_file_location(name, path)
+    spec = importlib.util.spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
     assert spec is not None and spec.loader is not None
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -67,13 +67,18 @@ def _open(path: Path, archs: tuple[str, ...]) -> list[Device]:
 
 
 def available_devices() -> dict[str, str]:
-    """The name of each usable device, with the target spec that builds for it."""
-    return {device.name: device.spec for target in installed().targets.values() for device in devices_of(target)}
+    """The name of each usable device that runs code which clcbuild compiles, with the target spec for it."""
+    targets = installed().targets.values()
+    compiling = {target.device_kind for target in targets if target.compiles_on_device}
+    ours = (target for target in targets if target.device_kind not in compiling)
+    return {device.name: device.spec for target in ours for device in devices_of(target)}
 
 
 def derived_devices(name: str) -> dict[str, str]:
-    """The same for those that a spec such as `emulator:sm_80` names, which exist once they are built for."""
+    """The same for those that are used only on request, by a name such as `emulator:sm_80`, `opencl` or `opencl:1`."""
     target = installed().targets.get(name.partition(":")[0])
+    if target and target.compiles_on_device:
+        return {device.name: device.spec for device in devices_of(target) if name in (device.name, target.name)}
     if not isinstance(target, DerivedTarget):
         return {}
     archs = [spec.arch.name for spec in installed().resolve([name], {})]

@@ -101,9 +101,10 @@ def test_archs_are_found_by_their_names(clc_spec: Spec) -> None:
 def test_the_driver_needs_only_the_standard_library(clc_spec: Spec) -> None:
     if clc_spec.target.driver is None:
         pytest.skip("the target has no driver")
-    nodes = list(ast.walk(ast.parse(clc_spec.target.driver.read_bytes())))
+    paths = clc_spec.target.driver, *clc_spec.target.driver_modules
+    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
     imported = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    imported += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    imported += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     outside = {name.partition(".")[0] for name in imported if not name.startswith("clcbuild.runtime")}
     assert outside <= sys.stdlib_module_names
 

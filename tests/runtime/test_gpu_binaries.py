@@ -84,7 +84,8 @@ def test_an_error_names_the_gpu_what_the_wheel_holds_and_the_spec_to_add(plug, a
     driver = Cuda(["sm_89"])
     message = (
         "main.one has no binary for cuda:0 (Stand-in sm_89, sm_89, CUDA 13.0): built only for amdgcn:gfx11-generic, "
-        'amdgcn:gfx1100; add "nvptx:sm_89" to the targets in [tool.clcbuild]'
+        'amdgcn:gfx1100; add "nvptx:sm_89" to the targets in [tool.clcbuild]. '
+        'The target "opencl" puts the source in the wheel, and runs it on any OpenCL device as "opencl:N"'
     )
     with pytest.raises(RuntimeError, match=re.escape(message)):
         loaded(driver, plug(driver, amd).main)
