@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from clcbuild.cli import main
-from support import building, emulating, projects, sampling
+from support import building, emulating, opencl, projects, sampling
 from support.building import Builder
 
 settings.register_profile("clcbuild", deadline=None, max_examples=50, database=None)
@@ -29,6 +29,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    opencl.register_intel()
     config.option.hypothesis_seed = str(sampling.SEED)  # The number 0 would count as no seed.
     # Hypothesis also draws constants from the modules that happen to be loaded, which depends on the other tests.
     providers.is_local_module_file = lambda path: False

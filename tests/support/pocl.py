@@ -6,17 +6,11 @@ import warnings
 import numpy as np
 import pytest
 
+from support.opencl import pyopencl_queue
 
-@functools.cache
+
 def pocl_queue():
-    cl = pytest.importorskip("pyopencl")
-    try:
-        platforms = [each for each in cl.get_platforms() if each.name == "Portable Computing Language"]
-    except cl.Error:
-        platforms = []
-    if not platforms:
-        pytest.skip("needs PoCL")
-    return cl.CommandQueue(cl.Context(platforms[0].get_devices(cl.device_type.CPU)[:1]))
+    return pyopencl_queue("pocl")
 
 
 class Pocl:
