@@ -1,4 +1,4 @@
-"""Targets for `program.opencl(context)`: source for any OpenCL device, and binaries for NVIDIA's and AMD's."""
+"""Targets for OpenCL drivers: source for any device, and binaries for NVIDIA's and AMD's."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from pathlib import Path
 
 from clcbuild.target import Arch, Target, hookimpl
 from clcbuild_opencl.binaries import AmdgcnOpenCl, NvptxOpenCl
-from clcbuild_opencl.source import OpenCl
+from clcbuild_opencl.source import OpenCl, OpenClTarget
+
+__all__ = ["OpenClTarget"]
 
 _OVERRIDES = Path(__file__).parent / "overrides"
 

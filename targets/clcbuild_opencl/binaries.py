@@ -51,8 +51,8 @@ class AmdgcnOpenCl(Amdgcn):
     name = "amdgcn-opencl"
     splits = runs_ragged_ranges = False
     description = "AMD GPUs, as HSA code objects for ROCm's OpenCL"
-    driver = None  # type: ignore[assignment]
-    device_kind = ""
+    driver = None  # type: ignore[assignment]  # Its companion brings that.
+    device_kind = "opencl"
     companions = ("opencl",)
 
     def __post_init__(self) -> None:

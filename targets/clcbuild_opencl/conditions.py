@@ -25,17 +25,33 @@ _OF_THE_LANGUAGE = re.compile(
     r"|cl_mem_fence_flags|\w+_(?:H|CL|CLH)_*"
 )
 
+#: Parts of the names that tell of groups or of a range's extent, and the ways to any other name.
+_OF_THE_RANGE = re.compile(r"local|barrier|group|get_global_(?!id\b)|##|asm|__builtin|__spirv|__nvvm|__ockl|\bamd_")
+
 
 def is_settled(source: str, runtime_defines: Collection[str]) -> bool:
     """Run-time defines count as the device's, since they are macros by the time that it compiles."""
-    if "??" in source or "%:" in source:  # Trigraphs and digraphs can spell a directive.
+    if _has_other_spellings(source):
         return False
-    code = re.sub(f"{COMMENT}|{LITERAL}", " ", re.sub(r"\\[ \t]*\n", "", source))
-    code = _EMPTY_CONDITION.sub("", _WITHOUT_CODE.sub("", code))
+    code = _EMPTY_CONDITION.sub("", _WITHOUT_CODE.sub("", _code(source)))
     for word in set(_WORD.findall(code)):
         if word in runtime_defines or (_OF_THE_DEVICE.fullmatch(word) and not _OF_THE_LANGUAGE.fullmatch(word)):
             return False
     return _tests_only_its_own_macros(code)
+
+
+def ignores_ranges(source: str) -> bool:
+    """Whether no branch of it can ask more of a range than `get_global_id` and `get_work_dim`."""
+    return not (_has_other_spellings(source) or _OF_THE_RANGE.search(_code(source)))
+
+
+def _has_other_spellings(source: str) -> bool:
+    """Trigraphs and digraphs can spell a directive."""
+    return "??" in source or "%:" in source
+
+
+def _code(source: str) -> str:
+    return re.sub(f"{COMMENT}|{LITERAL}", " ", re.sub(r"\\[ \t]*\n", "", source))
 
 
 def _tests_only_its_own_macros(code: str) -> bool:

@@ -15,8 +15,8 @@ from clcbuild.errors import BuildError
 from clcbuild.source import BLOCK_COMMENT, COMMENT, LITERAL, Source, without_marks
 from clcbuild.target import Arch, Embedded
 from clcbuild.toolchain import LIBRARY
-from clcbuild_opencl.conditions import is_settled
-from clcbuild_opencl.opencl_program import GIVEN, OPTIONS_MARK
+from clcbuild_opencl.conditions import ignores_ranges, is_settled
+from clcbuild_opencl.opencl_program import GIVEN, OPTIONS_MARK, RANGES_MARK
 
 _MAX_SIZE = 32 << 20
 _NOT_CONTAINED = "the source cannot be made self-contained; name each header in its #include line, or in `defines`"
@@ -47,6 +47,8 @@ def flatten(variant: Source, arch: Arch) -> Embedded:
     if joiner.has_hidden_tests:
         _require_nothing_found(content, variant, arch, [*variant.include_dirs, *(path.parent for path in joiner.texts)])
     settled = is_settled("".join(parts), variant.runtime_defines)
+    if settled or ignores_ranges("".join(parts)):
+        content += RANGES_MARK.encode()
     return Embedded(content, tuple(map(str, joiner.texts)), tuple(map(str, joiner.absent)), settled)
 
 

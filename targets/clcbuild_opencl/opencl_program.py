@@ -1,6 +1,7 @@
 """Builds a `pyopencl.Program` from a fitting binary, or else from the embedded source.
 
-This goes into every generated package, where it is what `program.opencl` calls.
+This goes into every generated package, where it is what `program.opencl` calls. The driver of `device="opencl:N"`
+chooses its binaries and options with the same functions.
 """
 
 from __future__ import annotations
@@ -18,11 +19,13 @@ from clcbuild.runtime.devices import Binary, DeviceError, fitting
 OPTIONS_MARK = "// Build options: "
 #: The source leaves a macro of the table as it finds it, if one is defined with this before the name.
 GIVEN = "CLCBUILD_GIVEN_"
+#: It ends with this if no device's macros can make a kernel ask more about its range than it did in the build.
+RANGES_MARK = "// No kernel's use of its range depends on the device.\n"
 
 #: The option that sets or removes a macro; and quoted text, so that nothing in it is taken for one.
 _MACRO_OPTION = re.compile(r"""(?<!\S)["']?-[DU]\s*["']?(\w+)|"[^"]*"|'[^']*'""")
 _ROUTES = ("auto", "binary", "source")
-_SOURCE, _NVIDIA, _AMD = "opencl", "nvptx-opencl", "amdgcn-opencl"
+SOURCE, _NVIDIA, _AMD = "opencl", "nvptx-opencl", "amdgcn-opencl"
 
 
 def _define_option(name: str, kind: str, value: Any) -> str:
@@ -59,18 +62,23 @@ def build(
             problem = str(error)
     if route == "binary":
         raise DeviceError(f"{title}: {problem}")
-    source = next((binary for binary in binaries if binary.target == _SOURCE), None)
+    source = next((binary for binary in binaries if binary.target == SOURCE), None)
     if source is None:
         built = ", ".join(binary.spec for binary in binaries)
-        raise DeviceError(f'{title} was built only for {built}; add "{_SOURCE}" to the targets in [tool.clcbuild]')
-    text = source.read().decode(errors="replace")
-    own = text.partition("\n")[0].removeprefix(OPTIONS_MARK).split()
+        raise DeviceError(f'{title} was built only for {built}; add "{SOURCE}" to the targets in [tool.clcbuild]')
+    text = source.read()
+    return cl.Program(context, text.decode(errors="replace")).build(source_options(text, options, defines))
+
+
+def source_options(text: bytes, options: Sequence[str], defines: Mapping[str, tuple[str, Any]]) -> list[str]:
+    """The build options for an embedded source. Without `options`, its `-cl-std` is the first."""
+    own = text[: text.index(b"\n")].decode().removeprefix(OPTIONS_MARK).split()
     if any("-cl-std=" in option for option in options):  # Drivers differ in which of two they take.
         own = [option for option in own if not option.startswith("-cl-std=")]
     given = dict.fromkeys(filter(None, _MACRO_OPTION.findall(" ".join(options))))
     own += [_define_option(name, *defines[name]) for name in defines if name not in given]
     own += [f"-D{GIVEN}{name}" for name in given]
-    return cl.Program(context, text).build([*own, *options])
+    return [*own, *options]
 
 
 def _from_binaries(cl: Any, binaries: Sequence[Binary], context: Any, unproven: bool) -> Any:
@@ -88,18 +96,30 @@ def _from_binaries(cl: Any, binaries: Sequence[Binary], context: Any, unproven: 
 
 
 def _for_device(binaries: Sequence[Binary], device: Any, unproven: bool) -> list[Binary]:
-    """The binaries for a device, the best first. Other platforms, such as Mesa's, run the same GPUs differently."""
-    vendor, target, arch = device.platform.vendor, "", ""
-    if vendor.startswith("Advanced Micro Devices") and re.fullmatch(r"gfx\w+(:\S+)?", device.name):
-        target, arch = _AMD, device.name.partition(":")[0]
-    elif vendor.startswith("NVIDIA") and unproven:
+    target, arch = native_spec(device.platform.vendor, device.name)
+    if device.platform.vendor.startswith("NVIDIA") and unproven:
         target, arch = _NVIDIA, f"sm_{device.compute_capability_major_nv}{device.compute_capability_minor_nv}"
-    found = fitting(binaries, target, arch)
-    if not found:
-        hint = f'; add "{target}:{arch}" to the targets in [tool.clcbuild]' if target else ""
-        raise DeviceError(f"no binary fits {device.name} on {device.platform.name}{hint}")
-    for binary in found:
-        for name, details in binary.kernels.items():
-            if details.get("needs_source"):
-                raise DeviceError(f"the kernel {name!r} needs more than a binary's plain signature can carry")
-    return found
+    if found := native_binaries(binaries, target, arch):
+        return found
+    if names := [name for binary in fitting(binaries, target, arch) for name in _needing_source(binary)]:
+        raise DeviceError(f"the kernel {names[0]!r} needs more than a binary's plain signature can carry")
+    hint = f'; add "{target}:{arch}" to the targets in [tool.clcbuild]' if target else ""
+    raise DeviceError(f"no binary fits {device.name} on {device.platform.name}{hint}")
+
+
+def native_spec(vendor: str, product: str) -> tuple[str, str]:
+    """The target and arch whose binaries are known to be right for a platform's device; empty if there are none.
+
+    Other platforms, such as Mesa's, run the same GPUs differently.
+    """
+    is_rocm = vendor.startswith("Advanced Micro Devices") and re.fullmatch(r"gfx\w+(:\S+)?", product)
+    return (_AMD, product.partition(":")[0]) if is_rocm else ("", "")
+
+
+def native_binaries(binaries: Sequence[Binary], target: str, arch: str) -> list[Binary]:
+    """The best first. A program's kernels may share variables, so all of them take one route."""
+    return [binary for binary in fitting(binaries, target, arch) if not _needing_source(binary)]
+
+
+def _needing_source(binary: Binary) -> list[str]:
+    return [name for name, details in binary.kernels.items() if details.get("needs_source")]

@@ -1,0 +1,253 @@
+"""Launches one kernel on an OpenCL device."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import struct
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from clcbuild.runtime import abi, staging
+from clcbuild.runtime.devices import HOST, Array, Call, Found, Limits, Range, refusal
+
+from . import opencl_pyopencl
+from .opencl_code import BinaryCode, SourceCode
+from .opencl_kernel import Argument, Kernel, handle_bytes
+from .opencl_memory import Context, Queue
+from .opencl_queues import Queues
+from .opencl_slices import Slice, Slices, Tangled
+
+Bound = Callable[[bytes, Sequence[Found]], None]
+
+_PREFERRED_LOCAL_SIZE = 256
+_REMEMBERED_DEFINES = 64
+_NULL = handle_bytes(0)
+
+
+class Launcher:
+    """A call with arrays that all start buffers of one queue is quick. Any other goes through `launch`."""
+
+    def __init__(self, device: str, queues: Queues, code: BinaryCode | SourceCode, signature: abi.Signature) -> None:
+        self._device, self._queues, self._code, self._signature = device, queues, code, signature
+        self._name, self._hardware, self._parameters = signature.name, queues.hardware, code.parameters(signature)
+        self._prints = bool(code.binary.kernels[signature.name].get("prints"))
+        self._format, self._split = signature.arguments_format(), _splitter(signature, len(self._parameters))
+        self._buffers, self._locals = self._numbers_of(abi.BUFFER), self._numbers_of(abi.LOCAL)
+        self._kernels: weakref.WeakKeyDictionary[Queue, Kernel] = weakref.WeakKeyDictionary()
+        self._shifting: weakref.WeakKeyDictionary[Queue, Kernel | None] = weakref.WeakKeyDictionary()
+        self._specialised: dict[str, Launcher] = {}
+
+    def _numbers_of(self, *kinds: str) -> list[int]:
+        return [number for number, each in enumerate(self._parameters) if each.kind in kinds]
+
+    def specialised(self, defines: Mapping[str, tuple[str, Any]]) -> Launcher:
+        if isinstance(self._code, BinaryCode):
+            return self
+        if (launcher := self._specialised.get(key := repr(defines))) is None:  # Unlike `==`, this tells -0.0 from 0.0.
+            if len(self._specialised) >= _REMEMBERED_DEFINES:
+                self._specialised.clear()
+            code = SourceCode(self._code.binary, defines)
+            launcher = self._specialised[key] = Launcher(self._device, self._queues, code, self._signature)
+        return launcher
+
+    @functools.cached_property
+    def limits(self) -> Limits:
+        """Asking is what compiles the source, by when the run-time defines are known."""
+        hardware, kernel = self._hardware, self._new_kernel(self._queues.any_context())
+        self._first = kernel  # It keeps the program for the kernels that follow.
+        # NVIDIA's driver answers 256 for kernels that it runs in larger groups.
+        most = hardware.max_group_size if hardware.vendor.startswith("NVIDIA") else kernel.max_group_size
+        preferred = min(_PREFERRED_LOCAL_SIZE, kernel.max_group_size)
+        partial_axes = self._code.partial_axes(self._name)
+        return Limits(kernel.required_size, most, hardware.max_local_size, preferred, partial_axes=partial_axes)
+
+    def _new_kernel(self, context: Context) -> Kernel:
+        return self._code.kernel(context, self._signature)
+
+    def _kernel(self, queue: Queue) -> Kernel:
+        return self._kernels.get(queue) or self._kernels.setdefault(queue, self._new_kernel(queue.context))
+
+    def _queue(self, call: Call, stream: int | None) -> Queue:
+        """The queue that a call runs on, once it is checked that it can."""
+        on_device = [(parameter, array) for _, parameter, array in call.arrays if array.device != HOST]
+        handle = stream or next((array.stream for _, array in on_device if array.stream), None)
+        if on_device and not handle:
+            problem = "has no queue; use with_queue(), or name one in stream="
+            raise refusal(self._name, on_device[0][0], ValueError(problem))
+        try:
+            queue = self._queues.with_handle(handle) if handle else self._queues.own
+        except ValueError:
+            raise ValueError(f"{self._name}: stream is not a queue of {self._device}") from None
+        for parameter, array in on_device:
+            if self._context_of(array) != queue.context.handle:
+                problem = "is in another OpenCL context than the launch's queue; Device has a context of its own"
+                raise refusal(self._name, parameter, ValueError(problem))
+        needed = self._kernel(queue).static_local_bytes + call.local_bytes
+        if needed > (most := self._hardware.local_memory_bytes):
+            raise ValueError(f"{self._name}: needs {needed} bytes of local memory; {self._device} has {most}")
+        return queue
+
+    def _context_of(self, array: Array) -> int:
+        lent = opencl_pyopencl.is_array(array.owner)
+        return int(array.owner.context.int_ptr) if lent else self._queues.own.context.handle
+
+    def _arguments(self, packed: bytes, local_bytes: int) -> list[Any]:
+        """The bytes of each, and the sizes of local memory. The block has only where each part of that starts."""
+        arguments: list[Any] = list(self._split(packed))
+        for number in reversed(self._locals):
+            start = int.from_bytes(arguments[number], "little")
+            arguments[number], local_bytes = max(1, local_bytes - start), start
+        return arguments
+
+    def bind_call(self, call: Call, work: Range, stream: int | None) -> Bound | None:
+        queue, arrays = self._queue(call, stream), [array for *_, array in call.arrays]
+        if self._prints or not queue.is_in_order or self._numbers_of(abi.IMAGE, abi.SAMPLER):
+            return None
+        if not all(array.stream == queue.handle and array.pooled and array.size for array in arrays):
+            return None
+        if any(array.offset for array in arrays):
+            return None
+        # It must not keep this call's arrays alive.
+        entries = [(place, parameter, array._replace(owner=None)) for place, parameter, array in call.arrays]
+        slowly = functools.partial(self._launch_again, entries, call.local_bytes, work, stream)
+        numbers = self._numbers(call)
+        if arrays and opencl_pyopencl.is_array(arrays[0].owner):
+            places = [(number, self._buffers.index(number), self._parameters[number].writable) for number in numbers]
+            read = functools.partial(self._arguments, local_bytes=call.local_bytes)
+            return opencl_pyopencl.bind(queue, self._kernel(queue), work, read, places, slowly)
+        sizes = {number: array.size for number, array in zip(numbers, arrays, strict=True)}
+        return self._bind_own(queue, work, call.local_bytes, sizes, slowly)
+
+    def _numbers(self, call: Call) -> list[int]:
+        """For each of a call's arrays, that of its parameter."""
+        names = [each.name for each in self._parameters]
+        return [names.index(parameter.name) for _, parameter, _ in call.arrays]
+
+    def _bind_own(self, queue: Queue, work: Range, local_bytes: int, sizes: Mapping[int, int], slowly: Bound) -> Bound:
+        """For `Device`'s arrays. A call that repeats the last one is one call into the driver."""
+        kernel, table, api, binding = self._kernel(queue), queue.table, queue.api, object()
+        lock, enqueue = table.lock, kernel.enqueuer(queue, work)
+
+        def assign(packed: bytes) -> bool:
+            arguments = self._arguments(packed, local_bytes)
+            for number, size in sizes.items():
+                if not (buffer := queue.starting_at(int.from_bytes(arguments[number], "little"), size)):
+                    return False
+                arguments[number] = handle_bytes(buffer)
+            kernel.assign(arguments, table.releases)
+            kernel.packed, kernel.binding = packed, binding
+            return True
+
+        def launch(packed: bytes, arrays: Sequence[Found]) -> None:
+            if api.forked:
+                api.refuse_fork()
+            with lock:
+                is_set = packed == kernel.packed and binding is kernel.binding and table.releases == kernel.releases
+                if is_set or assign(packed):
+                    if status := enqueue(0, None, None):
+                        raise kernel.failure(status)
+                    return
+            slowly(packed, arrays)
+
+        return launch
+
+    def _launch_again(
+        self,
+        entries: Sequence[tuple[int, abi.Parameter, Array]],
+        local_bytes: int,
+        work: Range,
+        stream: int | None,
+        packed: bytes,
+        arrays: Sequence[Found],
+    ) -> None:
+        """For a call with the traits of a quick one, whose arrays turn out to start where no buffer can."""
+        call = Call(list(self._format.unpack(packed)), local_bytes, stream)
+        given = (each for each in arrays if each[0] is not None)
+        for (place, parameter, array), (owner, address, _) in zip(entries, given, strict=True):
+            call.arrays.append((place, parameter, array._replace(owner=owner, address=address)))
+        self.launch(call, work, stream)
+
+    def launch(self, call: Call, work: Range, stream: int | None) -> None:
+        queue = self._queue(call, stream)
+        waits = self._prints or any(array.device == HOST for *_, array in call.arrays)
+        lent = [(array.owner, each.writable) for _, each, array in call.arrays if opencl_pyopencl.is_array(array.owner)]
+        with contextlib.ExitStack() as stack:
+            if self._prints:
+                from .opencl_printf import redirected
+
+                stack.enter_context(redirected())
+            if waits:
+                stack.callback(queue.synchronize)
+            if lent:
+                others = {array.stream for *_, array in call.arrays if array.stream} - {queue.handle}
+                stack.enter_context(opencl_pyopencl.in_order(queue, lent, list(map(self._queues.with_handle, others))))
+            values = stack.enter_context(staging.staged(self._name, call, queue)) if waits else call.values
+            kernel, arguments = self._gather(queue, call, values, stack)
+            with queue.table.lock:
+                kernel.assign(arguments, None)
+                if status := kernel.enqueuer(queue, work)(0, None, None):
+                    raise kernel.failure(status)
+            queue.keep_order()
+
+    def _gather(
+        self, queue: Queue, call: Call, values: Sequence[Any], stack: contextlib.ExitStack
+    ) -> tuple[Kernel, list[Argument]]:
+        """The kernel to launch and its arguments. The end of `stack` brings back what had to be copied for it."""
+        arguments, slices = self._arguments(self._format.pack(*values), call.local_bytes), []
+        samplers = {number: int.from_bytes(arguments[number], "little") for number in self._numbers_of(abi.SAMPLER)}
+        for number, (place, parameter, array) in zip(self._numbers(call), call.arrays, strict=True):
+            if not array.size:
+                arguments[number] = _NULL
+                continue
+            if not opencl_pyopencl.is_array(array.owner):
+                where, has_windows = queue.place(values[place] - array.offset, array.size), True
+            elif array.pooled:
+                where, has_windows = opencl_pyopencl.place(queue, array)
+            elif parameter.kind == abi.BUFFER:
+                arguments[number] = opencl_pyopencl.shared_pointer(array.owner)
+                continue
+            else:
+                raise refusal(self._name, parameter, TypeError("must be in a buffer, not in shared virtual memory"))
+            if parameter.kind == abi.BUFFER:
+                is_stray = where.offset % self._hardware.alignment if has_windows else where.offset
+                slices.append(Slice(where, array.offset, bool(is_stray or array.offset), parameter.writable, number))
+                continue
+            from .opencl_images import Image
+
+            try:
+                image = Image(queue, parameter, arguments[number], self._code.text, samplers.values())
+            except ValueError as error:
+                raise refusal(self._name, parameter, error) from None
+            arguments[number] = handle_bytes(stack.enter_context(image.of(where)))
+        for number, bits in samplers.items():
+            from .opencl_images import sampler
+
+            arguments[number] = handle_bytes(sampler(queue.context, bits))
+        try:
+            shifting = functools.partial(self._shifting_kernel, queue)
+            kernel = Slices(queue, arguments, stack).fill_in(slices, self._buffers, shifting)
+        except Tangled as error:
+            problem = (
+                f"overlaps another argument or has a negative stride, and {self._device} has no way to give this "
+                f"kernel such an array unless it starts at a multiple of {self._hardware.alignment} bytes"
+            )
+            raise refusal(self._name, self._parameters[error.args[0]], ValueError(problem)) from None
+        return kernel or self._kernel(queue), arguments
+
+    def _shifting_kernel(self, queue: Queue) -> Kernel | None:
+        if queue not in self._shifting:
+            self._shifting[queue] = self._code.shifting_kernel(self._kernel(queue), self._name)
+        return self._shifting[queue]
+
+
+def _splitter(signature: abi.Signature, count: int) -> Callable[[bytes], tuple[bytes, ...]]:
+    """What takes the bytes of each of the first `count` parameters from a block."""
+    offsets, codes, end = signature.block()[1], [], 0
+    for parameter, offset in itertools.islice(zip(signature.parameters, offsets, strict=False), count):
+        size = struct.calcsize(f"<{parameter.layout()[0]}")
+        codes.append(f"{offset - end}x{size}s")
+        end = offset + size
+    return struct.Struct("".join(codes)).unpack_from

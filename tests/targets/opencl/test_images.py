@@ -1,0 +1,50 @@
+"""The devices' own images give what clcbuild's do on the CPU."""
+
+import numpy as np
+import pytest
+
+FORMATS = [
+    ("float32", 1, None, None),
+    ("float32", 2, None, None),
+    ("float32", 3, None, None),
+    ("float32", 1, "LUMINANCE", None),
+    ("float16", 4, None, None),
+    ("uint8", 3, None, None),
+    ("uint8", 4, None, None),
+    ("uint8", 4, "BGRA", "unorm_int8"),
+    ("uint16", 4, "ABGR", "unorm_int16"),
+]
+SAMPLERS = [(False, "clamp_to_edge", "nearest"), (True, "repeat", "nearest"), (False, "clamp_to_edge", "linear")]
+
+
+def pixels(dtype, channels):
+    return np.random.default_rng(0).integers(0, 200, (5, 7, channels)).astype(dtype)
+
+
+@pytest.mark.parametrize(("dtype", "channels", "order", "kind"), FORMATS)
+def test_formats_and_samplers(kernels, device, dtype, channels, order, kind):
+    source = pixels(dtype, channels)
+    for settings in SAMPLERS:
+        results = []
+        for where in (kernels.Device("cpu"), device):
+            # Rows that the kernel does not write must stay, and the image starts in the middle of an array.
+            out = where.array(np.stack([source, source]))
+            images = (kernels.Image(each, order, kind) for each in (out[1], source))
+            kernels.main.resample(*images, kernels.Sampler(*settings), global_size=(7, 4), device=where)
+            results.append(out.get().astype(float))
+        np.testing.assert_allclose(*results, atol=1 if settings[2] == "linear" else 0)
+
+
+def test_each_type_of_image_has_its_axes(kernels, device):
+    out, cube = np.zeros(5, np.uint32), np.arange(2 * 3 * 4, dtype=np.uint8).reshape(2, 3, 4)
+    kernels.main.layers(out, cube, cube[0], cube, cube[1, 0], cube[1, 1], global_size=1, device=device)
+    assert out.tolist() == [cube[1, 2, 3], cube[0, 1, 3], cube[1, 2, 3], cube[1, 0, 3], cube[1, 1, 2]]
+
+
+def test_what_no_format_of_the_device_can_stand_in_for_is_refused(kernels, device):
+    out, sampler = pixels("float32", 4), kernels.Sampler(addressing="clamp")
+    with pytest.raises(ValueError, match=r"resample: the argument '__read_only image2d_t in' .* its border's alpha"):
+        kernels.main.resample(out, pixels("float32", 3), sampler, global_size=(7, 4), device=device)
+    packed = kernels.Image(pixels("uint16", 1), "RGB", "unorm_short_565")
+    with pytest.raises(ValueError, match=r"has a format that .* lacks for image2d_t"):
+        kernels.main.resample(out, packed, sampler, global_size=(7, 4), device=device)
