@@ -1,0 +1,103 @@
+"""The cost of a launch on each `opencl:N`, beside PyOpenCL's on the same driver with the same waiting.
+
+    python benchmarks/opencl_launch.py [--cpu-time] [--device opencl:N]
+
+The kernel is a saxpy over 256 floats, so nearly all of the time is overhead. PyOpenCL is used in its quickest way: one
+kernel object that knows its scalars' types. The hardware kit runs `launches` too, so that needs no clcbuild.
+"""
+
+import argparse
+import importlib
+import itertools
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from launch_timing import SIZE, SOURCE, per_call
+
+_ROUND, _PRIME = 1 << 20, 1_048_573
+
+
+def launches(saxpy: Any, device: Any, clock: Callable[[], float] = time.perf_counter) -> Iterator[str]:
+    """A line for each kind of call and of waiting."""
+    cl, arrays = importlib.import_module("pyopencl"), importlib.import_module("pyopencl.array")
+    known = (each for platform in cl.get_platforms() for each in platform.get_devices())
+    context = cl.Context([next(each for each in known if device.description.startswith(each.name.strip()))])
+    queue = cl.CommandQueue(context)
+    theirs = cl.Kernel(cl.Program(context, SOURCE).build(), "saxpy")
+    theirs.set_scalar_arg_dtypes([None, None, np.float32, np.int32])
+    y, x = device.zeros(SIZE), device.zeros(SIZE)
+    lent_y, lent_x = (arrays.zeros(queue, SIZE, np.float32) for _ in range(2))
+    their_y, their_x, size, factors = lent_y.data, lent_x.data, (SIZE,), itertools.count(2.0)
+    pairs, their_pairs = itertools.cycle([(y, x), (x, y)]), itertools.cycle([(their_y, their_x), (their_x, their_y)])
+
+    def with_events() -> None:
+        """As PyOpenCL's own operations on arrays do."""
+        waited = lent_y.events + lent_x.events
+        lent_y.add_event(theirs(queue, size, None, lent_y.data, lent_x.data, 2.0, SIZE, wait_for=waited))
+
+    def plain() -> None:
+        theirs(queue, size, None, their_y, their_x, 2.0, SIZE)
+
+    def lent() -> None:
+        saxpy(lent_y, lent_x, 2.0, SIZE, global_size=SIZE)
+
+    kinds: dict[str, tuple[Callable[[], Any], Callable[[], Any], Callable[[], Any]]] = {
+        "the same arguments": (lambda: saxpy(y, x, 2.0, SIZE, global_size=SIZE), device.synchronize, plain),
+        "arrays and a number changing": (
+            lambda: saxpy(*next(pairs), next(factors), SIZE, global_size=SIZE),
+            device.synchronize,
+            lambda: theirs(queue, size, None, *next(their_pairs), next(factors), SIZE),
+        ),
+        "PyOpenCL's arrays, both with events": (lent, queue.finish, with_events),
+        "PyOpenCL's arrays, it without events": (lent, queue.finish, plain),
+    }
+    for kind, (ours, wait, peer) in kinds.items():
+        for waiting in ("once", "for each"):
+            calls = {"ours": ours, "peer": peer}
+            if waiting != "once":
+                calls = {"ours": _then(ours, wait), "peer": _then(peer, queue.finish)}
+            times = per_call(calls, _then(wait, queue.finish), clock, calls=200)
+            figures = f"{times['ours'] * 1e6:8.2f} us, PyOpenCL {times['peer'] * 1e6:8.2f} us"
+            yield f"{f'{kind}, waiting {waiting}':56}{figures}{times['peer'] / times['ours']:7.2f}x as fast"
+
+
+def _then(first: Callable[[], Any], second: Callable[[], Any]) -> Callable[[], Any]:
+    return lambda: (first(), second())
+
+
+def other_costs(saxpy: Any, device: Any, clock: Callable[[], float] = time.perf_counter) -> Iterator[str]:
+    y, x = device.zeros(_ROUND + 1), device.zeros(_ROUND + 1)
+    calls = {
+        "a round range": lambda: saxpy(y, x, 2.0, _ROUND, global_size=_ROUND),
+        "a prime range": lambda: saxpy(y, x, 2.0, _PRIME, global_size=_PRIME),
+        "slices that no sub-buffer can start at": lambda: saxpy(y[1:], x[1:], 2.0, _ROUND, global_size=_ROUND),
+    }
+    times = per_call(calls, device.synchronize, clock, calls=5)
+    for name, seconds in times.items():
+        yield f"{f'2**20 items, {name}':56}{seconds * 1e6:8.2f} us{seconds / times['a round range']:7.2f}x the first"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: all threads' CPU time")
+    parser.add_argument("--device", help="by default each")
+    options = parser.parse_args()
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    building = importlib.import_module("clcbuild_pytest.building")
+    with tempfile.TemporaryDirectory() as folder:
+        package = building.build_files(Path(folder), {"blas.cl": SOURCE}, building.installed(), {"targets": ["opencl"]})
+        for device in package.devices():
+            if device.name.startswith("opencl") and options.device in (None, device.name):
+                print(f"{device.name}: {device.description}")
+                for measure in (launches, other_costs) if device.usable else ():
+                    for line in measure(package.blas.saxpy, device, clock):
+                        print(f"  {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
