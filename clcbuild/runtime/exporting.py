@@ -7,7 +7,7 @@ from ctypes import memmove
 from typing import Any, NamedTuple
 
 from .arrays import LEGACY_STREAM
-from .interchange import tensor_in
+from .interchange import NAMED_TYPES, tensor_in
 from .item_types import numpy
 from .memory import Memory
 from .pool import Block
@@ -16,18 +16,7 @@ ON_HOST = 1, 0
 _CUDA, _NO_SYNCHRONISATION = 2, -1
 #: Where a DLTensor has its data, its device and its type's code.
 _DATA_AT, _DEVICE_AT, _TYPE_CODE_AT = 0, 8, 20
-#: DLPack's codes for the types of ml_dtypes.
-_TYPE_CODES = {
-    "bfloat16": 4,
-    "float8_e3m4": 7,
-    "float8_e4m3": 8,
-    "float8_e4m3b11fnuz": 9,
-    "float8_e4m3fn": 10,
-    "float8_e4m3fnuz": 11,
-    "float8_e5m2": 12,
-    "float8_e5m2fnuz": 13,
-    "float8_e8m0fnu": 14,
-}
+_TYPE_CODES = {name: code for code, name in NAMED_TYPES.items()}
 
 
 class _Described:

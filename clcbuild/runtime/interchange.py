@@ -32,7 +32,7 @@ _VERSIONED = struct.Struct("=IIQQQ")
 _READ_ONLY, _COPIED = 1, 2
 _TYPE_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 #: DLPack's other codes, by the names of their dtypes.
-_NAMED_TYPES = {4: "bfloat16", 8: "float8_e4m3", 10: "float8_e4m3fn", 11: "float8_e4m3fnuz", 12: "float8_e5m2"}
+NAMED_TYPES = {4: "bfloat16", 8: "float8_e4m3", 10: "float8_e4m3fn", 11: "float8_e4m3fnuz", 12: "float8_e5m2"}
 #: By DLDeviceType. Pinned memory is the host's, and managed memory the GPU's.
 _DEVICE_KINDS = {1: HOST, 2: "cuda", 3: HOST, 10: "hip", 11: HOST, 13: "cuda"}
 _MANAGED = 13  # Its device id is always 0.
@@ -91,7 +91,7 @@ def _from_dlpack(value: Any, destination: Destination) -> Found:
     if steps and bits * lanes % 8:
         raise ValueError("must be C-contiguous, since its items are parts of bytes")
     element = scalar_name(_TYPE_KINDS.get(code, ""), bits // 8) if bits % 8 == 0 else None
-    element = element or element_named(_NAMED_TYPES.get(code, f"DLPack type {code} of {bits} bits"))
+    element = element or element_named(NAMED_TYPES.get(code, f"DLPack type {code} of {bits} bits"))
     # JAX's arrays are immutable, and its capsules do not say so.
     writable = not flags & (_READ_ONLY | _COPIED) and not is_jax
     size = math.prod(shape) * bits * lanes // 8

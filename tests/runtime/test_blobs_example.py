@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from clcbuild.build import build_package, read_settings
 from support.building import import_package
+from support.opencl import PLATFORMS, opencl_device
 from support.projects import CPU, ROOT
 from support.stand_ins import Cuda, Hip
 
@@ -44,6 +45,11 @@ def test_on_the_cpu(blobs):
     assert assert_finds_what_scipy_does(blobs, "cpu", (1000, 1201), radius=0) > 50_000
     for shape, level, radius in (((1, 50), 125, 6), ((50, 1), 125, 2), ((9, 9), 0, 6), ((9, 9), 255, 6)):
         assert_finds_what_scipy_does(blobs, "cpu", shape, level, radius)
+
+
+@pytest.mark.parametrize("driver", PLATFORMS)
+def test_on_an_opencl_device(blobs, driver):
+    assert assert_finds_what_scipy_does(blobs, opencl_device(blobs.kernels, driver), (300, 401)) > 500
 
 
 @pytest.mark.parametrize("kind", [Cuda, Hip])

@@ -17,6 +17,7 @@ from hypothesis.extra import numpy as arrays
 
 from clcbuild.runtime.shapes import indexed
 from support.building import import_package
+from support.opencl import PLATFORMS, opencl_device
 from support.projects import CPU
 from support.repeated_calls import warmed
 from support.stand_ins import Cuda, Hip
@@ -39,11 +40,14 @@ PADDED = np.dtype("i1, f4, i4", align=True)
 
 @pytest.fixture(scope="module")
 def built(build):
-    return build.package(SOURCE, targets=[CPU, "nvptx:sm_80", "amdgcn:gfx1100"])
+    return build.package(SOURCE, targets=[CPU, "nvptx:sm_80", "amdgcn:gfx1100", "opencl"])
 
 
-@pytest.fixture(scope="module", params=["cpu", *STAND_INS])
+@pytest.fixture(scope="module", params=["cpu", *STAND_INS, *PLATFORMS])
 def placed(request, built):
+    if request.param in PLATFORMS:
+        yield built, opencl_device(built, request.param)
+        return
     if request.param not in STAND_INS:
         yield built, built.Device(request.param)
         return
@@ -311,3 +315,10 @@ def test_pytorch_takes_arrays_without_a_copy(built):
         tensor = torch.from_dlpack(x[1:])
         x.fill(1.5)
         assert (tensor.dtype, tensor.float().tolist()) == (dtype, [[1.5, 1.5]])
+
+
+def test_another_packages_kernels_take_a_device_and_its_arrays(built, device):
+    other = import_package(Path(built.__file__).parent)
+    particles = device.array(np.array([(2, 1, 0)], PADDED))
+    other.main.grow(particles, global_size=1, device=device)
+    assert other.Device(device).array(particles).get().tolist() == [(2, 3, 0)]
