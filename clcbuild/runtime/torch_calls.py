@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import importlib
 import json
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType, SimpleNamespace
 from typing import Any, TypeVar
@@ -22,9 +21,7 @@ from .tracing import STAND_INS, is_traced
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _runs_outside_the_trace: Callable[[_Function], _Function] = torch.compiler.assume_constant_result
-_is_known: Callable[[Any], bool] = importlib.import_module(
-    "torch.fx.experimental.symbolic_shapes"
-).statically_known_true
+_symbolic: Any = importlib.import_module("torch.fx.experimental.symbolic_shapes")
 
 _found = ModuleType("found")
 
@@ -78,7 +75,8 @@ def _operands(kernel: Any, arguments: Any, named: Any, keywords: Any, defines: A
     fakes = [] if is_traced() else [type(tensor).__name__ in STAND_INS for tensor in tensors]
     if any(fakes) and not all(fakes[at] for at in written):
         raise TypeError(f"{kernel._compiled.title}: a fake tensor has no memory, so the call cannot write a real one")
-    return [tensors[at] for at in written], [tensors[at] for at in read], values.integers, values.reals, call
+    reals = values.reals or None  # torch.export cannot save an empty list of them.
+    return [tensors[at] for at in written], [tensors[at] for at in read], values.integers, reals, call
 
 
 class _Values:
@@ -93,19 +91,21 @@ class _Values:
     def form_of(self, value: Any) -> Form:
         name = type(value).__name__
         if isinstance(value, (bool, torch.SymBool)):
-            return self.form_of(1 if value else 0)
+            return "constant", 1 if value else 0
         if isinstance(value, torch.Tensor):
             needs_gradient = value.requires_grad and torch.is_grad_enabled()
-            self.tensors.append(value.detach() if value.requires_grad else value)
+            self.tensors.append(value)
             return "tensor", len(self.tensors) - 1, value.dtype, needs_gradient
-        if value is None or isinstance(value, str) or (isinstance(value, int) and _is_known(abs(value) >= 1 << 63)):
+        if value is None or isinstance(value, str):
             return "constant", value
-        if isinstance(value, (int, torch.SymInt)):
-            self.integers.append(value)
-            return "integer", len(self.integers) - 1
-        if isinstance(value, (float, torch.SymFloat)):
-            self.reals.append(value)
-            return "real", len(self.reals) - 1
+        if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)):
+            if _symbolic.has_static_value(value):
+                return "constant", _symbolic.guard_scalar(value)
+            kind, numbers = (
+                ("integer", self.integers) if isinstance(value, (int, torch.SymInt)) else ("real", self.reals)
+            )
+            numbers.append(value)
+            return kind, len(numbers) - 1
         if isinstance(value, bytes):
             return "bytes", *value
         if isinstance(value, (tuple, list)):
@@ -188,7 +188,9 @@ def variant(program: Any, choice: Mapping[str, Any], defines: Mapping[str, Any])
     names = _runtime_defines(program)
     defines = {**defines, **{key: value for key, value in choice.items() if key in names}}
     fixed = {
-        key: operator.index(value) if type(value) is int else value for key, value in choice.items() if key not in names
+        key: _symbolic.guard_scalar(value) if type(value) is int else value
+        for key, value in choice.items()
+        if key not in names
     }
     program = getattr(_found, _variant(program, tuple(fixed), *fixed.values()))
     return _WithDefines(program, defines) if defines else program

@@ -1,6 +1,6 @@
 """The PyTorch operator that stands for a launch in a graph. One serves all the kernels of a package.
 
-It takes the call's tensors and numbers, and as JSON the rest: the kernel, and how those make up its arguments.
+It takes the call's tensors and symbolic numbers, and as JSON the rest: the kernel, and how those make up its arguments.
 So a graph that was saved or cached needs nothing from the process that traced it.
 """
 
@@ -13,13 +13,13 @@ import operator
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from .arguments import Local
 
 torch: Any = sys.modules["torch"]
 
-_SCHEMA = "(Tensor(a!)[] written, Tensor[] read, SymInt[] integers, Scalar[] reals, str call) -> ()"
+_SCHEMA = "(Tensor(a!)[] written, Tensor[] read, SymInt[] integers, Scalar[]? reals, str call) -> ()"
 #: A kernel may have been given its arguments' strides, so a compiler must keep them. The first that there is counts.
 _TAGS = ("needs_exact_strides", "needs_fixed_stride_order")
 
@@ -78,8 +78,29 @@ def _launcher(call: str) -> Callable[[list[Any]], None]:
     return launch
 
 
-def _run(written: list[Any], read: list[Any], integers: list[int], reals: list[float], call: str) -> None:
-    _launcher(call)([*written, *read, *integers, *reals])
+def _run(written: list[Any], read: list[Any], integers: list[int], reals: list[float] | None, call: str) -> None:
+    launch, tensors = _launcher(call), [*written, *read]
+    values = [*tensors, *integers, *(reals or ())]
+    if not (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)):
+        launch(values)
+        return
+    # torch.export keeps only the forward half of an autograd.Function. That must run, and must not be trained through.
+    with torch.no_grad():
+        launch(values)
+    for tensor in written:
+        _WithoutGradient.apply(tensor, json.loads(call)[0], *(each for each in tensors if each is not tensor))
+
+
+class _WithoutGradient(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(context: Any, written: Any, reference: str, *others: Any) -> Any:
+        context.title = _referred_to(reference)._compiled.title
+        context.mark_dirty(written)
+        return written
+
+    @staticmethod
+    def backward(context: Any, gradient: Any) -> NoReturn:
+        raise RuntimeError(f"{context.title} has no gradient in an exported program")
 
 
 def _define() -> tuple[Any, Any]:

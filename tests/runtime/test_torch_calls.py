@@ -15,14 +15,15 @@ torch = pytest.importorskip("torch")
 
 FILES = {
     "ops.cl": """
-        kernel void row_sums(global T *out, global T *x, long step, int width, float scale, local T *room) {
+        kernel void row_sums(global T *out, global T *x, long step, int width, float scale, float shift,
+                             local T *room) {
           size_t row = get_group_id(0), i = get_local_id(0);
           room[i] = x[row * step + i];
           barrier(CLK_LOCAL_MEM_FENCE);
           if (i) return;
           T sum = 0;
           for (int j = 0; j < width; j++) sum += room[j];
-          out[row] = sum * scale;
+          out[row] = sum * scale + shift;
         }
         kernel void times(global T *out, global const T *a, global const T *b) {
           size_t i = get_global_id(0);
@@ -71,10 +72,11 @@ def row_means(kernels, whole):
     rows, width = x.shape
     out, room = x.new_empty(rows), kernels.Local(width * x.element_size())
     kernels.ops.row_sums(
-        out, kernels.Strided(x), x.stride(0), room=room, scale=1 / width, width=width,
+        out, kernels.Strided(x), x.stride(0), room=room, scale=1 / width, shift=0.5, width=width,
         global_size=rows * width, local_size=width,
     )  # fmt: skip
-    return out + 1
+    kernels.ops.variant(BUMP=1).bump(out, 1, global_size=rows)
+    return out - 0.5
 
 
 def test_one_graph_serves_every_shape_and_another_the_next_type(kernels):
@@ -144,7 +146,7 @@ def test_what_a_graph_cannot_hold_runs_between_two(kernels):
 
 def test_the_operator_passes_opcheck(kernels):
     out, x = torch.zeros(3), torch.randn(3, 5)[:, 1:]
-    arguments = out, kernels.Strided(x), 5, 4, 0.5, kernels.Local(16)
+    arguments = out, kernels.Strided(x), 5, 4, 0.5, 0.0, kernels.Local(16)
     torch.library.opcheck(*kernels.ops.row_sums.torch_operator(*arguments, global_size=12, local_size=4))
 
 
@@ -160,7 +162,10 @@ def test_an_exported_program_keeps_its_sizes_open_and_can_be_saved(kernels, stri
     operator = sys.modules[f"{kernels.__name__}._runtime.torch_operator"]
     operator._kernels.clear()  # As in another process.
     x = torch.randn(6, 11)
-    torch.testing.assert_close(torch.export.load(saved).module()(x), x[:, 1:].mean(1) + 1)
+    means = torch.export.load(saved).module()(x.requires_grad_())
+    torch.testing.assert_close(means, x[:, 1:].mean(1) + 1)
+    with pytest.raises(RuntimeError, match=r"ops\.bump has no gradient"):
+        (means.sum() + x.sum()).backward()
 
 
 def test_no_framework_is_imported_for_a_plain_call(built):
