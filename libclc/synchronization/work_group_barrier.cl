@@ -1,4 +1,4 @@
-// Provides: work_group_barrier
+// Provides: work_group_barrier __clc_await_first_item
 #include <clc/define.h>
 
 CLC_OVERLOAD void work_group_barrier(cl_mem_fence_flags flags) { barrier(flags); }
@@ -9,3 +9,5 @@ CLC_OVERLOAD void work_group_barrier(cl_mem_fence_flags flags, memory_scope scop
   barrier(flags);
   if (wider) atomic_work_item_fence(flags, memory_order_acquire, scope);
 }
+
+void __clc_await_first_item(void) { barrier(CLK_LOCAL_MEM_FENCE); }

@@ -1,6 +1,9 @@
 // Reductions and scans where a sub-group is one work-item. The first work-item combines all the values, in a function
 // of its own so that the rest of the kernel stays simple.
 
+// After a barrier, waits for what the first work-item has done since.
+void __clc_await_first_item(void);
+
 #ifdef REDUCE
 #define STREAMS 16  // Independent of each other, so that they fill vector registers.
 #define COLLECT(T)                                                                         \
@@ -46,6 +49,6 @@
     barrier(CLK_LOCAL_MEM_FENCE);                                                          \
     uint count = get_local_size(0) * get_local_size(1) * get_local_size(2);                \
     if (get_local_linear_id() == 0) collect(out, in, count);                               \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                          \
+    __clc_await_first_item();                                                              \
     return out[OWN];                                                                       \
   }

@@ -20,6 +20,29 @@ SHAPES = [(1,), (5,), (32,), (33,), (64,), (7, 3, 5), (177,), (16, 64)]
 CASES = [("int", "add"), ("int", "min"), ("uint", "max"), ("long", "max"), ("ulong", "add")]
 CASES += [("float", "add"), ("double", "min"), ("half", "max")]
 
+#: The halves of the scratch memory take turns through a loop, a call that is not inlined, and each kind of function.
+IN_A_ROW = """
+__attribute__((noinline)) long greatest(long x) { return work_group_reduce_max(x); }
+void in_a_row(global long *out, int rounds) {
+  long x = get_local_linear_id();
+  for (int round = 0; round < rounds; round++) {
+    x += work_group_reduce_add((int)x) % 7;
+    if (round % 2) x ^= greatest(x);
+    x += work_group_scan_exclusive_add(x) % 5 + work_group_broadcast(x, 0) % 3;
+  }
+  out[get_global_id(0)] = x;
+}
+kernel void any_size(global long *out, int rounds) { in_a_row(out, rounds); }
+__attribute__((reqd_work_group_size(160, 1, 1))) kernel void whole(global long *out, int n) { in_a_row(out, n); }
+__attribute__((reqd_work_group_size(77, 1, 1))) kernel void partial(global long *out, int n) { in_a_row(out, n); }
+kernel void small(global char *bytes, global ushort *shorts) {
+  size_t i = get_global_id(0);
+  char x = bytes[4 * i];
+  char3 first = sub_group_broadcast((char3)(x, 1, ~x), 0);
+  vstore4((char4)(sub_group_reduce_add(x), sub_group_scan_exclusive_max(x), first.xz), i, bytes);
+  shorts[i] = sub_group_scan_exclusive_min(shorts[i]);
+}"""
+
 
 def source(cases):
     kernels = [
@@ -60,7 +83,7 @@ def source(cases):
 def program(build_each):
     if "cl_khr_subgroups" not in build_each.features:
         pytest.skip("the arch has no collective functions")
-    return build_each(source(CASES), std="CL2.0")
+    return build_each(source(CASES) + IN_A_ROW, std="CL2.0")
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +133,29 @@ def check_collectives(program, width, kind, operation):
 @pytest.mark.parametrize(("kind", "operation"), CASES)
 def test_reductions_scans_and_broadcasts_match_numpy(program, width, kind, operation):
     check_collectives(program, width, kind, operation)
+
+
+@pytest.mark.parametrize(("name", "size"), [("any_size", 333), ("whole", 160), ("partial", 77)])
+def test_work_group_functions_may_follow_each_other_with_no_barrier_between(program, name, size):
+    expected, out = np.arange(size), np.zeros(size, np.int64)
+    for step in range(5):
+        expected += expected.sum() % 7
+        expected ^= expected.max() * (step % 2)
+        expected += (expected.cumsum() - expected) % 5 + expected[0] % 3
+    program[name](out, 5, global_size=size, local_size=size)
+    assert out.tolist() == expected.tolist()
+
+
+def test_bytes_and_shorts_wrap_and_have_their_own_identities(program, width):
+    random = np.random.default_rng(2)
+    small, shorts = random.integers(-128, 128, (70, 4), np.int8), random.integers(0, 1 << 16, 70, np.uint16)
+    expected = [
+        np.column_stack([collected(x, "add")[:, 0], collected(x, "max")[:, 2], np.tile([x[0], ~x[0]], (len(x), 1))])
+        for x in runs(small[:, 0], width)
+    ]
+    least = np.concatenate([collected(part, "min")[:, 2] for part in runs(shorts, width)])
+    program.small(small, shorts, global_size=70, local_size=70)
+    assert (small.tolist(), shorts.tolist()) == (np.concatenate(expected).tolist(), least.tolist())
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,31 @@ def test_ptx_has_the_lowest_version_unless_a_later_one_is_asked_for():
         assembly(source, SPEC, {"ptx-version": "6.9"})
 
 
+@pytest.mark.parametrize("attribute", ["", "__attribute__((reqd_work_group_size(256, 1, 1)))"])
+def test_a_reduction_of_a_work_group_has_five_shuffles_and_one_barrier(attribute):
+    code = assembly(
+        f"{attribute} kernel void k(global float *p) {{ *p = work_group_reduce_add(*p); }}", SPEC, std="CL2.0"
+    )
+    assert (code.count("shfl.sync"), code.count("bar.sync")) == (5, 1)
+    assert ("%ntid" in code) == (not attribute)
+
+
+def test_a_shuffle_names_the_whole_warp_unless_lanes_may_have_parted():
+    source = """kernel void k(global float *p, int n) {
+      if (get_global_id(0) >= n) return;
+      _Pragma("nounroll") for (int j = 0; j < n; j++) {
+        float x = 0;
+        for (int i = get_local_id(0); i < n; i += 32) x += p[i];
+        p[j] = sub_group_shuffle_xor(x, 1);
+        if (x > 0) p[n] = sub_group_shuffle_xor(x, 2);
+      }
+    }"""
+    code = assembly(source, SPEC, std="CL2.0")
+    (ballot,) = re.findall(r"vote\.sync\.ballot\.b32\s+(%r\d+), %p\d+, -1;", code)
+    assert dict(re.findall(r"shfl.*, (\d), 31, (.*);", code)) == {"1": "-1", "2": ballot}
+    assert "activemask" not in code
+
+
 @pytest.mark.parametrize("spec", ["nvptx:sm_50", "nvptx:sm_60", "nvptx-opencl:sm_61"])
 def test_lanes_cross_with_sync_even_on_archs_whose_own_gpus_need_none(spec):
     source = """kernel void k(global int *p) {
