@@ -27,11 +27,11 @@ class Lane(NamedTuple):
     x: np.ndarray
     factor: np.ndarray
     bit: np.ndarray
-    index: np.ndarray
+    source: np.ndarray
     p: np.ndarray
 
-    def read(self, source: int) -> Any:
-        return self.x[source] if source in self.active else None
+    def read(self, lane: int) -> Any:
+        return self.x[lane] if lane in self.active else None
 
     def cluster(self, size: int) -> list[int]:
         return [each for each in self.active if each // size == self.id // size]
@@ -51,13 +51,17 @@ def _bits(lanes: Any) -> int:
     return sum(1 << each for each in lanes)
 
 
+def _across(mask: int, me: Lane) -> Any:
+    return me.read(me.id ^ mask % me.size)
+
+
 def _moves() -> Iterator[Case]:
-    yield Case("sub_group_shuffle(x, index)", lambda me: me.read(me.index[me.id]))
-    yield Case("sub_group_shuffle_xor(x, index)", lambda me: me.read(me.id ^ me.index[me.id]))
-    yield Case("sub_group_shuffle_up(x, index / 4)", lambda me: me.read(me.id - me.index[me.id] // 4))
-    yield Case("sub_group_shuffle_down(x, index / 4)", lambda me: me.read(me.id + me.index[me.id] // 4))
+    yield Case("sub_group_shuffle(x, source)", lambda me: me.read(me.source[me.id]))
+    yield Case("sub_group_shuffle_xor(x, source)", lambda me: me.read(me.id ^ me.source[me.id]))
+    yield Case("sub_group_shuffle_up(x, source / 4)", lambda me: me.read(me.id - me.source[me.id] // 4))
+    yield Case("sub_group_shuffle_down(x, source / 4)", lambda me: me.read(me.id + me.source[me.id] // 4))
     for mask in (1, 2, 4, 8, 16, 32):
-        yield Case(f"sub_group_shuffle_xor(x, {mask} % size)", lambda me, mask=mask: me.read(me.id ^ mask % me.size))
+        yield Case(f"sub_group_shuffle_xor(x, {mask} % size)", functools.partial(_across, mask))
     yield Case("sub_group_rotate(x, -3)", lambda me: me.read((me.id - 3) % me.size))
     yield Case(
         "sub_group_clustered_rotate(x, 5, AT_MOST(4))",
@@ -83,7 +87,7 @@ def _votes() -> Iterator[Case]:
     yield number("!!sub_group_non_uniform_any(p)", lambda me: bool(me.voters()))
     yield Case("!!sub_group_non_uniform_all_equal((T)p)", lambda me: len(set(me.p[me.active])) == 1)
     yield Case(
-        "!!sub_group_non_uniform_all_equal((T)(p ? NAN : index % 2 ? -0.0f : 0))", lambda me: not me.voters(), FLOATS
+        "!!sub_group_non_uniform_all_equal((T)(p ? NAN : source % 2 ? -0.0f : 0))", lambda me: not me.voters(), FLOATS
     )
     yield mask("sub_group_ballot(p)", Lane.voters)
     yield mask("get_sub_group_eq_mask()", lambda me: [me.id])
@@ -92,7 +96,7 @@ def _votes() -> Iterator[Case]:
     yield mask("get_sub_group_gt_mask()", lambda me: range(me.id + 1, me.size))
     yield mask("get_sub_group_ge_mask()", lambda me: range(me.id, me.size))
     yield number("!!sub_group_inverse_ballot(BALLOT)", lambda me: me.id in me.voters())
-    yield number("!!sub_group_ballot_bit_extract(BALLOT, index)", lambda me: me.index[me.id] in me.voters())
+    yield number("!!sub_group_ballot_bit_extract(BALLOT, source)", lambda me: me.source[me.id] in me.voters())
     yield number("sub_group_ballot_bit_count(BALLOT)", lambda me: len(me.voters()))
     yield number("sub_group_ballot_inclusive_scan(BALLOT)", lambda me: sum(each <= me.id for each in me.voters()))
     yield number("sub_group_ballot_exclusive_scan(BALLOT)", lambda me: sum(each < me.id for each in me.voters()))
@@ -182,7 +186,7 @@ kernel void with_{kind}(global T *out, global const uchar *wanted, global const 
   size_t me = get_global_id(0);
   out += {len(cases)} * me, wanted += {len(cases)} * me, values += 3 * me, steering += 3 * me;
   T x = values[0], factor = values[1], bit = values[2];
-  uint size = get_max_sub_group_size(), index = steering[1], p = steering[2];
+  uint size = get_max_sub_group_size(), source = steering[1], p = steering[2];
   if (!steering[0]) return;
 {calls}}}
 #undef T""")
