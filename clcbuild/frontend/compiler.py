@@ -18,7 +18,7 @@ from clcbuild.arch import Arch, arch_flags
 from clcbuild.errors import BuildError
 from clcbuild.execution.cache import Cache, digest
 from clcbuild.execution.timings import Timings
-from clcbuild.frontend import cpp, leniency, lookups, small_floats
+from clcbuild.frontend import cpp, leniency, lookups, private_pointers, small_floats
 from clcbuild.frontend.clang import Clang, Output
 from clcbuild.frontend.lookups import read_file
 from clcbuild.identity import package_digest
@@ -108,6 +108,8 @@ class FrontEnd:
             try:
                 with _remapping(mended) as flags:
                     output, warnings, sought = self._run(attempt, flags)
+                is_broken = private_pointers.UNVERIFIED in attempt.flags
+                output = output._replace(ir=private_pointers.mended(output.ir, is_broken=is_broken))
                 return self._store(job, output, warnings, sought, tests_arch=attempt.arch_macros != job.arch_macros)
             except BuildError as error:
                 said = str(error)
@@ -116,6 +118,8 @@ class FrontEnd:
                 attempt = replace(attempt, arch_macros=())
             elif more := {name: without_marks(old) for name in blamed if (old := read_file(job.root / name))}:
                 mended |= more
+            elif private_pointers.BROKEN in said and private_pointers.UNVERIFIED not in attempt.flags:
+                attempt = replace(attempt, flags=(*attempt.flags, private_pointers.UNVERIFIED))
             elif declaring := small_floats.remedies(said, attempt.flags):
                 attempt = replace(attempt, flags=attempt.flags + declaring)
             else:
@@ -148,7 +152,7 @@ class FrontEnd:
                 outputs, _ = self._clang.run([*_arguments(missing[0]), *map(str, inputs)], missing[0].root, "")
             for job, (text, files) in zip(missing, outputs, strict=True):
                 own = [path for path in files if not path.startswith(folder)]
-                results[job] = self._store(job, Output(text, own), "")
+                results[job] = self._store(job, Output(private_pointers.mended(text, is_broken=False), own), "")
         return [results[job] for job in jobs]
 
     def _key(self, job: Compilation, places: _Places) -> str:
