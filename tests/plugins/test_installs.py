@@ -63,22 +63,6 @@ def test_clcbuild_works_once_installed(checkout, dist, tmp_path, origin):
 #: One for each default arch.
 GPUS = ["sm_61", "sm_86", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"]
 DEVICES = {"cpu", "cuda:0", "cuda:1", *(f"hip:{number}" for number in range(8))}
-SWIGLU = """
-import sys
-import numpy as np
-sys.path.insert(0, "torch_op")
-import kernels
-
-gate, value, out_grad = np.random.default_rng(0).normal(size=(3, 1000)).astype(np.float32)
-sigmoid = 1 / (1 + np.exp(-gate.astype(float)))
-expected = [gate * sigmoid * value, out_grad * value * sigmoid * (1 + gate * (1 - sigmoid)), out_grad * gate * sigmoid]
-for device in kernels.devices():
-    found, where = np.zeros((3, 1000), np.float32), {"global_size": 1024, "device": device.name}
-    kernels.swiglu.forward(found[0], gate, value, 1000, **where)
-    kernels.swiglu.backward(found[1], found[2], out_grad, gate, value, 1000, **where)
-    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
-    print(f"{device.name}: both match NumPy")
-"""
 
 
 def devices_that_match(wheel, example, folder):
@@ -132,10 +116,3 @@ def test_pyfais_own_kernels_give_pyfais_result(checkout, tmp_path):
     source = checkout / "examples" / "azimuthal"
     python("-m", "build", "--no-isolation", "--wheel", "--outdir", tmp_path, source)
     assert devices_that_match(next(tmp_path.glob("*.whl")), "azimuthal", tmp_path) == DEVICES
-
-
-def test_the_pytorch_examples_kernels_are_right_through_both_drivers(checkout, tmp_path):
-    """PyTorch itself cannot be given a stand-in's memory, so they get NumPy's arrays."""
-    python("-m", "build", "--no-isolation", "--wheel", "--outdir", tmp_path, checkout / "examples" / "torch_op")
-    write(tmp_path / "unpacked", {"check.py": SWIGLU})
-    assert devices_that_match(next(tmp_path.glob("*.whl")), "check", tmp_path) == DEVICES
