@@ -201,10 +201,10 @@ class GpuLauncher:
 
     def _launch_and_wait(self, context: Context, call: Call, work: Range, stream: int) -> None:
         """Copy host arrays in, and then bring back what the kernel wrote and printed."""
-        from .gpu_memory import GpuMemory
+        from .gpu_memory import GpuMemory, LaunchMemory
         from .staging import staged
 
-        memory = GpuMemory.of(self._gpu, context).on(stream)
+        memory = LaunchMemory(GpuMemory.of(self._gpu, context), stream)
         with staged(self._name, call, memory) as values, self._printing(memory) as printf_buffer:
             try:
                 self._enqueue(context, self._pack(*values), work, call.local_bytes, stream, printf_buffer)

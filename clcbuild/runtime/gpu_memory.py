@@ -25,7 +25,7 @@ class GpuMemory(Memory):
     is_process_wide = True
 
     def __init__(self, gpu: GpuContexts, context: Context) -> None:
-        self._gpu, self._library, self.context, self._queue = gpu, gpu.library, context, 0
+        self._gpu, self._library, self.context = gpu, gpu.library, context
         self._spare_events: list[int] = []
         self.stream, self.pool_bytes = context.own_stream, gpu.memory_bytes // _POOLED_SHARE
         self.dlpack_device = (gpu.library.dlpack_type, gpu.ordinal) if gpu.library.dlpack_type else None
@@ -35,14 +35,6 @@ class GpuMemory(Memory):
         memory: GpuMemory = context.memory or cls(gpu, context)
         context.memory = memory
         return memory
-
-    def on(self, stream: int) -> GpuMemory:
-        """The same memory and pool, with another queue."""
-        if not stream:
-            return self
-        other = GpuMemory(self._gpu, self.context)
-        other._queue, other._pool = stream, self._pool
-        return other
 
     def _current(self) -> AbstractContextManager[None]:
         return self._library.current(self._gpu.require_alive(self.context).handle)
@@ -66,18 +58,18 @@ class GpuMemory(Memory):
     def _transfer(self, direction: str, to: int, source: int, size: int) -> None:
         with self._current(), self._library.despite_capture():
             try:
-                self._library.call(direction, to, source, size, self._queue)
+                self._library.call(direction, to, source, size, 0)
             finally:  # Even after Ctrl-C, the host's memory must not be freed under the copy.
-                self._library.call("synchronize", self._queue)
+                self._library.call("synchronize", 0)
 
     def copy(self, address: int, source: int, size: int) -> None:
         with self._current():
-            self._library.call("copy", address, source, size, self._queue)
+            self._library.call("copy", address, source, size, 0)
 
     def fill(self, address: int, pattern: bytes, size: int) -> None:
         with self._current():
             value = int.from_bytes(pattern, "little")
-            self._library.call(f"fill_{8 * len(pattern)}", address, value, size // len(pattern), self._queue)
+            self._library.call(f"fill_{8 * len(pattern)}", address, value, size // len(pattern), 0)
 
     def synchronize(self) -> None:
         # Launches with other libraries' arrays follow the thread's context.
@@ -93,7 +85,7 @@ class GpuMemory(Memory):
             except IndexError:
                 event = self._library.ask("create_event", 0, kind=c_void_p)
             weakref.finalize(mark := _Mark(event), self._spare_events.append, event).atexit = False
-            self._library.call("record_event", event, self._queue)
+            self._library.call("record_event", event, 0)
         return mark
 
     def seconds_between(self, first: Any, second: Any) -> float:
@@ -112,3 +104,23 @@ class GpuMemory(Memory):
                 if self._library.is_capturing(handle):  # A graph cannot wait for work outside it.
                     return
             self.context.order(0, context, handle)
+
+
+class LaunchMemory(GpuMemory):
+    """The same memory and pool, for the copies of one launch on its stream.
+
+    That launch has made the context current, allows calls during a capture, and waits before it returns.
+    """
+
+    def __init__(self, memory: GpuMemory, stream: int) -> None:
+        vars(self).update(vars(memory), _pool=memory._pool)
+        self._queue = stream
+
+    def upload(self, address: int, host: int, size: int) -> None:
+        self._library.call("upload", address, host, size, self._queue)
+
+    def download(self, host: int, address: int, size: int) -> None:
+        try:
+            self._library.call("download", host, address, size, self._queue)
+        finally:
+            self._library.call("synchronize", self._queue)

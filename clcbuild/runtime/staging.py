@@ -11,6 +11,7 @@ from .abi import Parameter
 from .arguments import Call, refusal
 from .arrays import HOST, Array
 from .memory import Memory, OutOfMemory
+from .pool import Block
 
 __all__ = ["borrowed", "staged"]
 
@@ -20,7 +21,7 @@ _Entry = tuple[int, Parameter, Array]
 @contextlib.contextmanager
 def borrowed(memory: Memory, size: int) -> Iterator[int]:
     """The address of memory that launches reuse. All work on it must be done when the `with` ends."""
-    block = memory._pool.shelf(size, "staging").take()
+    block = _take(memory, size)
     try:
         yield block.address
     finally:
@@ -37,15 +38,17 @@ def staged(kernel: str, call: Call, memory: Memory) -> Iterator[list[Any]]:
     on_host = [entry for entry in call.arrays if entry[2].device == HOST]
     for place, _, _ in on_host:
         values[place] = 0
-    with contextlib.ExitStack() as copies:
+    blocks, uploads = [], []
+    try:
         for lowest, end, members in _spans(on_host):
             _, parameter, array = members[0]
             start = lowest - -array.offset % parameter.align  # It is the pointer that must be aligned.
             try:
-                copy = copies.enter_context(borrowed(memory, end - start))
+                blocks.append(_take(memory, end - start))
             except OutOfMemory as error:
-                what = f"'{members[0][1].declaration}', which has {end - start:,} bytes"
+                what = f"'{parameter.declaration}', which has {end - start:,} bytes"
                 raise OutOfMemory(f"{kernel}: the device has no room to copy {what}") from error
+            copy = blocks[-1].address
             for place, parameter, array in members:
                 if (array.address + array.offset - start) % parameter.align:
                     problem = f"overlaps another at a distance that is not aligned to {parameter.align} bytes"
@@ -53,10 +56,18 @@ def staged(kernel: str, call: Call, memory: Memory) -> Iterator[list[Any]]:
                 values[place] = copy + array.address + array.offset - start
                 if parameter.writable:
                     written[array.address, array.size, array.strides and place] = array, copy + array.address - start
-            memory.upload(copy + lowest - start, lowest, end - lowest)
+            uploads.append((copy + lowest - start, lowest, end - lowest))
+        for upload in uploads:  # Nothing starts before all is checked.
+            memory.upload(*upload)
         yield values
         for array, source in written.values():
             _bring_back(array, source, memory)
+    finally:
+        blocks.clear()  # A traceback would keep them.
+
+
+def _take(memory: Memory, size: int) -> Block:
+    return memory._pool.shelf(size, "staging").take()
 
 
 def _bring_back(array: Array, source: int, memory: Memory) -> None:
