@@ -5,7 +5,14 @@ from pathlib import Path
 import pytest
 
 from support.building import import_package
+from support.stand_ins import Cuda, Hip
 from support.stand_ins.boundary import connect
+
+
+@pytest.fixture(params=[Cuda, Hip], ids=["cuda", "hip"])
+def driver(request):
+    """A stand-in. A test may ask for a version of CUDA's as an indirect parameter."""
+    return Cuda(version=request.param) if isinstance(request.param, int) else request.param()
 
 
 @pytest.fixture

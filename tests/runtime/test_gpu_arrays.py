@@ -11,7 +11,7 @@ import pytest
 from clcbuild.runtime import interchange
 from support.projects import CPU
 from support.repeated_calls import warmed
-from support.stand_ins import Cuda, Hip
+from support.stand_ins import Cuda
 from support.stand_ins.arrays import InterfaceArray
 from support.stand_ins.model import KERNEL_SECONDS
 
@@ -22,11 +22,6 @@ only_cuda = pytest.mark.parametrize("driver", [13000, 11080], indirect=True, ids
 @pytest.fixture(scope="module")
 def built(build):
     return build.package(SOURCE, targets=[CPU, "nvptx:sm_80", "amdgcn:gfx1100"])
-
-
-@pytest.fixture(params=[Cuda, Hip], ids=["cuda", "hip"])
-def driver(request):
-    return Cuda(version=request.param) if isinstance(request.param, int) else request.param()
 
 
 @pytest.fixture

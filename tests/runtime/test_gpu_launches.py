@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from support.repeated_calls import is_quick, warmed
-from support.stand_ins import Cuda, Hip
 from support.stand_ins.arrays import DLPackArray, InterfaceArray, OldDLPackArray, cupy_like, torch_like
 
 SOURCE = """
@@ -42,11 +41,6 @@ kernel void pixel(global float *out, read_only image2d_t image, sampler_t sample
 @pytest.fixture(scope="module")
 def built(build):
     return build.package(SOURCE, targets=["nvptx:sm_80", "amdgcn:gfx1100"])
-
-
-@pytest.fixture(params=[Cuda, Hip], ids=["cuda", "hip"])
-def driver(request):
-    return request.param()
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from support.stand_ins import Cuda, Hip
 from support.stand_ins.arrays import (
     DLPackArray,
     InterfaceArray,
@@ -34,11 +33,6 @@ only_cuda = pytest.mark.parametrize("driver", [13000, 11080], indirect=True, ids
 @pytest.fixture(scope="module")
 def built(build):
     return build.package(SOURCE, targets=["nvptx:sm_80", "amdgcn:gfx1100"])
-
-
-@pytest.fixture(params=[Cuda, Hip], ids=["cuda", "hip"])
-def driver(request):
-    return Cuda(version=request.param) if isinstance(request.param, int) else request.param()
 
 
 @pytest.fixture
