@@ -90,10 +90,11 @@ class Amdgcn(GpuTarget):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_amdgcn import hidden_arguments
+        from clcbuild_amdgcn import hidden_arguments, long_blocks
 
         mended = Module.parse(str(module))
         hidden_arguments.drop_unused(mended, machine.arch.cpu)
+        long_blocks.divide(mended)
         self.work_around(mended, machine)
         return machine.parse(mended)
 

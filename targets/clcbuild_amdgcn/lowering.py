@@ -11,7 +11,7 @@ from clcbuild.ir import Module
 from clcbuild.llvm import Machine, NativeModule
 from clcbuild.signatures import Kernel
 from clcbuild.target import Arch
-from clcbuild_amdgcn import events
+from clcbuild_amdgcn import events, long_blocks
 from clcbuild_amdgcn.processors import local_memory, members
 
 __all__ = ["lower"]
@@ -85,15 +85,21 @@ def generate(module: NativeModule, machine: Machine, *, sdwa: bool, text: bool =
         module.link_in(flag)
     if machine.arch.cpu.startswith(("gfx101", "gfx10-1")):
         _settle_wait_encoding()
-    option = f"-amdgpu-sdwa-peephole={int(sdwa)}"
-    machine.set_option(option)
-    kernels = (function for function in module.functions if not function.is_declaration)
-    if not any(_HAS_ASSEMBLY.encode() in words for function in kernels for words in function.attributes):
-        return machine.assembly(module).encode() if text else machine.object(module)
+    defined = (function for function in module.functions if not function.is_declaration)
+    attributes = b" ".join(words for function in defined for words in function.attributes)
+    is_long = long_blocks.MARK.encode() in attributes
+    options = (f"-amdgpu-sdwa-peephole={int(sdwa)}", f"-disable-post-ra={int(is_long)}")
+    if _HAS_ASSEMBLY.encode() not in attributes:
+        for option in options:
+            machine.set_option(option)
+        code = machine.assembly(module).encode() if text else machine.object(module)
+        machine.set_option("-disable-post-ra=0")  # The worker's next job may be for another target.
+        return code
     arch = machine.arch
     flags = ["-triple", arch.triple, "-target-cpu", arch.cpu, "-mrelocation-model", "pic", "-pic-level", "2"]
     flags += [word for feature in arch.llvm_features.split(",") if feature for word in ("-target-feature", feature)]
-    flags += [f"-O{machine.level}", "-disable-llvm-passes", "-mllvm", option, "-S" if text else "-emit-obj", "-o", "-"]
+    flags += [f"-O{machine.level}", "-disable-llvm-passes", "-S" if text else "-emit-obj", "-o", "-"]
+    flags += [word for option in options for word in ("-mllvm", option)]
     result = toolchain.run_clang([*flags, "-x", "ir", "-"], stdin=module.as_bitcode())
     if result.returncode:
         raise BuildError(result.stderr.decode(errors="replace").strip())
