@@ -185,12 +185,12 @@ class Function:
         return bool(self._body.select(selectors))
 
     def uses(self, name: str) -> Iterator[Instruction]:
-        """The instructions that have the value of that name as an operand."""
-        near = (read_instruction(line) for line, _, _, op in self._body.lines if op and name in line)
+        """The instructions that have the local value of that name as an operand."""
+        near = map(read_instruction, dict.fromkeys(self._body.mentions.get(name, ())))
         return (each for each in near if any(operand.text == name for operand in each.operands))
 
     def mentions(self, name: str) -> Iterator[Instruction]:
-        """`uses` for many local names in turn. It also gives the instructions that the reader does not know."""
+        """`uses`, and also the instructions that have the name and that the reader does not know."""
         return map(read_instruction, self._body.mentions.get(name, ()))
 
     def definition(self, value: Value) -> Instruction | None:
