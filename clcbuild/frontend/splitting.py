@@ -4,7 +4,7 @@ An edit then rebuilds one piece, and a big file spreads over the cores.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from clcbuild.frontend import attributes
 from clcbuild.ir import Module
@@ -15,6 +15,8 @@ _FEWEST_KERNELS, _FEWEST_LINES = 16, 5000
 _SHORTEST_PIECE, _LONGEST_PIECE = 200, 400
 _LEAST_KERNEL = 64
 """What even an empty kernel costs."""
+_LARGE_TABLE = 8192
+"""In characters of IR, which is about 300 floats. A smaller table is copied into each piece that reads it."""
 
 
 def split(module: Module, *, whole: bool) -> Iterator[Module]:
@@ -28,16 +30,36 @@ def split(module: Module, *, whole: bool) -> Iterator[Module]:
         return
     group: list[str] = []
     filled = 0
-    for name in kernels:
-        size = max(_LEAST_KERNEL, sum(sizes.get(each, 0) for each in module.reachable([name])))
+    for names in _by_tables(module, kernels):
+        size = max(_LEAST_KERNEL, sum(sizes.get(each, 0) for each in module.reachable(names)))
         # Names decide where some pieces end, so adding or editing a kernel moves only the ends near it.
-        may_start = zlib.crc32(name.encode()) % 3 == 0 and filled >= _SHORTEST_PIECE
+        may_start = zlib.crc32(names[0].encode()) % 3 == 0 and filled >= _SHORTEST_PIECE
         if group and (may_start or filled + size > _LONGEST_PIECE):
             yield _piece(module, group).pruned()
             group, filled = [], 0
-        group.append(name)
+        group += names
         filled += size
     yield _piece(module, group).pruned()
+
+
+def _by_tables(module: Module, kernels: Sequence[str]) -> list[list[str]]:
+    """The kernels one by one, except that those which share a large table are together, so that it is shipped once."""
+    values = {name: each.initialiser.text for name, each in module.variables.items() if each.initialiser}
+    place = {name: index for index, name in enumerate(kernels)}
+    together = {name: [name] for name in kernels}
+    for table in (name for name, text in values.items() if len(text) > _LARGE_TABLE):
+        readers = (name for name in module.users(_leading_to(module, table)) if name in together)
+        merged = sorted({each for name in readers for each in together[name]}, key=place.__getitem__)
+        together |= dict.fromkeys(merged, merged)
+    return [names for name, names in together.items() if name == names[0]]
+
+
+def _leading_to(module: Module, table: str) -> list[str]:
+    """It, and the variables that point to it, directly or through others."""
+    found, links = [table], module.links
+    for name in found:
+        found += [other for other, named in links.items() if name in named and other not in found]
+    return found
 
 
 def alone(module: Module, kernel: str) -> Module | None:

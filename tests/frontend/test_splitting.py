@@ -1,5 +1,7 @@
 """A long program is built in pieces."""
 
+import struct
+
 from support.projects import CPU, PTX, filled
 
 
@@ -15,3 +17,18 @@ def test_kernels_of_a_long_program_share_its_variables(make):
     kernels = "".join(f"kernel void k{n}(global int *o) {{ *o = ++count; }}\n" for n in range(20))
     program = make({"a.cl": "global int count;\n" + kernels}, std="CL2.0").a
     assert [filled(program[name]) for name in program] == list(range(1, 21))
+
+
+def test_a_large_table_is_shipped_once(make):
+    numbers = [7_000_003 + 11 * n for n in range(2000)]
+    tables = (
+        f"constant int table[] = {{{str(numbers)[1:-1]}}}; constant int *constant halves[] = {{table, table + 1000}};"
+    )
+    reads = ["table[*o + {n}]", "halves[*o][{n}]", "{n}"]
+    kernels = "".join(f"kernel void k{n}(global int *o) {{ *o = {reads[n % 3].format(n=n)}; }}\n" for n in range(30))
+    program = make({"a.cl": tables + kernels}, targets=[CPU, PTX]).a
+    assert [filled(program[f"k{n}"]) for n in range(30)] == [n if n % 3 == 2 else numbers[n] for n in range(30)]
+    binaries = {program[name].binary(PTX) for name in program}
+    assert len(binaries) > 1
+    assert sum(b"table[8000]" in each for each in binaries) == 1
+    assert program.k0.binary(CPU).count(struct.pack("<2000i", *numbers)) == 1
