@@ -1,7 +1,6 @@
 """A project with a `[tool.clcbuild]` table, as the hook of a build back end sees it."""
 
 import functools
-import glob
 import io
 import os
 import tempfile
@@ -10,21 +9,18 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from clcbuild.build import Resources, Result, build_package
+from clcbuild.build import Resources, Result, build_package, write_empty_package
 from clcbuild.errors import BuildError
 from clcbuild.package import editable_finder
 from clcbuild.package.output import check_name_is_free
-from clcbuild.project import freshness
 from clcbuild.project.hooks import back_end, packaging_warning
 from clcbuild.project.plan import Variant, make_plan
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import load_settings, package_folder, read_pyproject
-from clcbuild.project.sources import HEADER_SUFFIXES, is_installed, with_includes
+from clcbuild.project.sources import is_installed, listed, neighbours, with_includes
 from clcbuild.runtime import INDEX
 
 __all__ = ["INDEX", "Project", "back_end", "packaging_warning", "read_pyproject"]
-
-_HEADER_SUFFIXES = (*HEADER_SUFFIXES, ".cl")
 
 
 class Project:
@@ -57,6 +53,10 @@ class Project:
     def build_in_place(self) -> Result:
         """Build the package in the source tree, where it notices edits when it is imported."""
         return self._build(self.folder, watch=True)
+
+    def build_empty(self, output: Path) -> None:
+        """Write a package with no binaries, which compiles each of the project's programs as that is used."""
+        write_empty_package(self.settings, self.root, output, self._registry)
 
     def _build(self, output: Path, *, watch: bool) -> Result:
         check_name_is_free(self.folder)
@@ -111,27 +111,16 @@ class Project:
         files: set[Path] = set()
         for variant in self._plan:
             folders = [*variant.include_dirs, *(source.parent for source in variant.sources)]
-            listed = self._listed(variant.generated.patterns)
-            roots = [*variant.sources, *variant.generated.inputs, *listed]
+            searched = listed(self.root, variant.generated.patterns)
+            roots = [*variant.sources, *variant.generated.inputs, *searched]
             roots += [path for folder in variant.overrides for path in folder.rglob("*") if path.is_file()]
-            # These cover an #include whose name comes from a macro.
-            roots += [path for folder in folders for path in folder.iterdir() if path.suffix in _HEADER_SUFFIXES]
+            roots += neighbours(folders)
             files |= with_includes(filter(self._is_own, roots), variant.generated.text, self.root, variant.include_dirs)
             # From an sdist, a generator would find nothing in a folder outside, and might not complain.
-            for source in [*variant.sources, *filter(Path.is_file, listed)]:
+            for source in [*variant.sources, *filter(Path.is_file, searched)]:
                 if complete and not self._is_own(source) and not is_installed(source):
                     raise BuildError(f"{source} is outside the project, so an sdist cannot hold it")
         return sorted(path.relative_to(self.root).as_posix() for path in files if self._is_own(path))
-
-    def _listed(self, patterns: tuple[str, ...]) -> list[Path]:
-        """What a generator listed, unless that is the whole project, with files that are not meant to be published."""
-        if any(set(pattern) <= set("*/\\") for pattern in patterns):
-            return []
-        patterns = tuple(each for each in patterns if not each.startswith("..") or glob.escape(each) != each)
-        names = [Path(name) for pattern in patterns for name in freshness.matches(str(self.root), pattern)]
-        return [
-            self.root / name for name in names if not any(part.startswith(".") and part != ".." for part in name.parts)
-        ]
 
     def _is_own(self, path: Path) -> bool:
         return Path(os.path.normpath(path)).is_relative_to(self.root) and not is_installed(path) and path.is_file()

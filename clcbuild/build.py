@@ -81,8 +81,10 @@ def build_package(
     started = time.time_ns()
     root, resources = root.absolute(), resources or Resources()
     plan = make_plan(settings, root, resources.registry)
-    watched = {str(path) for variant in plan for path in variant.generated.inputs}
-    inputs = set(filter(os.path.isfile, watched))
+    own_files = {variant.program: set[str]() for variant in plan}
+    for variant in plan:
+        own_files[variant.program].update(map(str, variant.generated.inputs))
+    inputs = {path for files in own_files.values() for path in files if os.path.isfile(path)}
     patterns = {pattern for variant in plan for pattern in variant.patterns + variant.generated.patterns}
     observed = freshness.observe(str(root), (), sorted(patterns))
     warnings: dict[str, None] = {}
@@ -90,17 +92,20 @@ def build_package(
         print(problem, file=sys.stderr)
         warnings[problem] = None
     with replacing(output) as folder:
-        writer = PackageWriter(folder, resources.registry.targets.values())
+        writer = PackageWriter(folder, resources.registry, settings.package)
         for built in compile_plan(plan, resources):
             writer.add(built)
             warnings.update(dict.fromkeys(built.warnings))
             for compiled in built.compiled:
                 inputs.update(compiled.files)
-                watched.update(compiled.watched)
-        writer.finish()
+                own_files[built.variant.program].update(compiled.watched)
+        for program, shipped in writer.finish(may_compile=watch).items():
+            inputs.update(shipped)
+            own_files[program].update(shipped)
+        watched = set[str]().union(*own_files.values())
         pyproject = str(root / "pyproject.toml")
         table = freshness.table_state(str(root)) if watch else None
-        states = _file_states({pyproject, *watched}, started)
+        states = file_states({pyproject, *watched}, started)
         observed.update(root=str(root), files=states)
         if watch:
             chosen = ",".join(targets or environment_targets() or ())
@@ -108,7 +113,11 @@ def build_package(
             record = _relocatable(
                 observed | {"files": {path: states[path] for path in watched & states.keys()}}, root, output
             )
-            whole = states[pyproject]
+            whole, places = states[pyproject], {os.path.join(root, path): at for at, path in enumerate(record["files"])}
+            record["programs"] = {
+                program: sorted(places[path] for path in files if path in places)
+                for program, files in own_files.items()
+            }
             writer.watch(record | {"targets": chosen, "pyproject": [whole, None if whole == _UNSETTLED else table]})
     specs = (spec.compiled for variant in plan for spec in variant.specs)
     tools = (str(LIBRARY), *toolchain.programs(), *resources.registry.folders(specs))
@@ -116,7 +125,16 @@ def build_package(
     return Result(tuple(sorted(inputs)), tuple(warnings), observed, tools, repeatable)
 
 
-def _file_states(paths: Iterable[str], started: int) -> dict[str, str | None]:
+def write_empty_package(settings: Settings, root: Path, output: Path, registry: Registry) -> None:
+    """One that belongs to the project and is wholly out of date, so that it compiles each program as that is used."""
+    with replacing(output) as folder:
+        writer = PackageWriter(folder, registry, settings.package)
+        writer.finish(may_compile=True)
+        record = _relocatable({"files": {}, "patterns": {}}, root.absolute(), output)
+        writer.watch(record | {"programs": {}, "targets": "", "pyproject": [_UNSETTLED, None]})
+
+
+def file_states(paths: Iterable[str], started: int) -> dict[str, str | None]:
     own = sorted(path for path in paths if not path.startswith(str(LIBRARY)))
     states: dict[str, str | None] = freshness.observe("", own, ())["files"]
     for path, state in states.items():

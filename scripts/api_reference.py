@@ -84,6 +84,10 @@ def plugin_reference() -> Iterator[str]:
     for module in modules:
         yield from (f"## `{module.path}`", _text(module))
         items = {name: module[name] for name in sorted(module.exports, key=lambda name: _place(module[name]))}
+        if module is _clcbuild():
+            shared = ", ".join(f"`{name}`" for name in items if name in EXPORTED)
+            yield f"It has {shared} as [a generated package](../reference/package-api.md) does."
+            items = {name: item for name, item in items.items() if name not in EXPORTED}
         elsewhere = {name: item.canonical_path for name, item in items.items() if item.is_alias}
         elsewhere = {name: path for name, path in elsewhere.items() if path in declared}
         if elsewhere:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clcbuild.runtime.abi import Signature
 from clcbuild.target import Arch, DerivedTarget, Origin, Target
+
+if TYPE_CHECKING:
+    from clcbuild.ir import Module
+    from clcbuild.llvm import Machine
+    from clcbuild.signatures import Kernel
 
 # The machine names the processor instead, so that one module can serve several.
 # `norecurse` is clang's assumption for all of OpenCL C; the optimiser infers it where it is true.
@@ -32,22 +37,12 @@ def optimise(
     skipped: tuple[str, ...] = (),
 ) -> Optimised:
     """Link a program, which is the first unit, with its built-ins; add the entry points; optimise."""
-    from clcbuild.codegen import aliasing, context, grouping, printf, subscripts, writes
+    from clcbuild.codegen import aliasing, context, grouping, subscripts, writes
     from clcbuild.ir import Module
     from clcbuild.llvm import Machine
-    from clcbuild.signatures import read_kernels
 
     machine = Machine(arch, enabled, skipped)
-    with machine.link(units) as linked:
-        machine.run_passes(linked, ["sroa"])  # This halves the text that is printed, rewritten and read back.
-        module = Module.parse(text := str(linked))
-    if "bfloat" in text:  # Most programs have none, and need not have their instructions read.
-        from clcbuild.codegen import bfloat
-
-        module = bfloat.lower(module, arch.bfloat_instructions)
-    module.drop_attributes(*_DROPPED_ATTRIBUTES)
-    printers = printf.lower_calls(module)
-    kernels = read_kernels(module, lambda types: machine.sizes(module, types), runtime_defines)
+    module, kernels, printers = _read(machine, units, runtime_defines)
     signatures = writes.with_proofs(module, kernels)
     if target.runs_ragged_ranges:
         kernels = grouping.with_partial_axes(module, kernels, Module.parse(units[0]).functions, target.intrinsics)
@@ -65,6 +60,36 @@ def optimise(
         machine.optimise(native)
         bitcode = target.refine(native, machine).as_bitcode()
         return Optimised(bitcode, signatures, details)
+
+
+def describe(target: Target, arch: Arch, units: Sequence[str], runtime_defines: Mapping[str, str]) -> Optimised:
+    """The signatures that `optimise` would give, and no code."""
+    from clcbuild.codegen import writes
+    from clcbuild.llvm import Machine
+
+    module, kernels, _ = _read(Machine(arch, optimise=True), units, runtime_defines)
+    return Optimised(b"", writes.with_proofs(module, kernels), {})
+
+
+def _read(
+    machine: Machine, units: Sequence[str], runtime_defines: Mapping[str, str]
+) -> tuple[Module, list[Kernel], Collection[str]]:
+    """The linked module, its kernels, and the functions that print."""
+    from clcbuild.codegen import printf
+    from clcbuild.ir import Module
+    from clcbuild.signatures import read_kernels
+
+    with machine.link(units) as linked:
+        machine.run_passes(linked, ["sroa"])  # This halves the text that is printed, rewritten and read back.
+        module = Module.parse(text := str(linked))
+    if "bfloat" in text:  # Most programs have none, and need not have their instructions read.
+        from clcbuild.codegen import bfloat
+
+        module = bfloat.lower(module, machine.arch.bfloat_instructions)
+    module.drop_attributes(*_DROPPED_ATTRIBUTES)
+    printers = printf.lower_calls(module)
+    kernels = read_kernels(module, lambda types: machine.sizes(module, types), runtime_defines)
+    return module, kernels, printers
 
 
 def emit(target: Target, arch: Arch, enabled: bool, bitcode: bytes, form: str) -> bytes:

@@ -96,8 +96,8 @@ class Pipeline:
     def run(self, plan: Sequence[Variant], form: str, progress: Progress | None = None) -> Iterator[Built]:
         """Build the variants, and yield them in order. Only a window of them is in memory.
 
-        `form` is `binary`, or `llvm` or `asm` for the code as text. Clang sees all of them first, which takes a small
-        part of the time, so that all its errors come at once.
+        `form` is `binary`, or `llvm` or `asm` for the code as text, or `signatures` for no code. Clang sees all of them
+        first, which takes a small part of the time, so that all its errors come at once.
         """
         plan = self._settled(plan)
         progress = progress or Progress()
@@ -197,6 +197,9 @@ class Pipeline:
 
         def attempt(index: int, skipped: tuple[str, ...]) -> tuple[bytes, jobs.Optimised]:
             enabled = variant.options.optimise
+            if form == "signatures":
+                source = (pieces[index], dict(variant.runtime_defines))
+                return b"", self._job(variant, timings.OPTIMISE, jobs.describe, shared, *source)
             inputs = (enabled, pieces[index], dict(variant.runtime_defines), skipped)
             optimised = once(
                 (shared, index, skipped), lambda: self._job(variant, timings.OPTIMISE, jobs.optimise, shared, *inputs)

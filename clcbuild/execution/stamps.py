@@ -1,6 +1,8 @@
 """Tells cheaply, without reading them, that tools or outputs are still the files that they were."""
 
+import functools
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 
 
@@ -26,7 +28,9 @@ def _statuses(path: str) -> Iterator[os.stat_result]:
         return  # What is missing changes the stamp by that.
 
 
-def distributions(folders: Iterable[str]) -> list[str]:
-    """The names and versions of what is installed in these folders. Any of them may be a plugin."""
+@functools.cache
+def of_distributions(folders: tuple[str, ...]) -> int:
+    """Of the names and versions of what is installed in these folders, any of which may be a plugin."""
     names = (name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
-    return sorted({name for name in names if name.endswith((".dist-info", ".egg-info"))})
+    found = {name for name in names if name.endswith((".dist-info", ".egg-info"))}
+    return zlib.crc32(ascii(sorted(found)).encode())

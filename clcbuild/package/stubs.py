@@ -55,8 +55,8 @@ def render(programs: Mapping[str, Sequence[Mapping[str, abi.Signature]]]) -> str
     ]
     for number, (name, variants) in enumerate(programs.items()):
         if _is_attribute(name) and name not in EXPORTS:
-            lines += _program(f"_Program{number}", variants)
-            lines.append(f"{name}: _Program{number}\n")
+            lines += _program(f"_Program{number}", variants) if variants else ()
+            lines.append(f"{name}: _Program{number}\n" if variants else f"{name}: _AnyProgram\n")
     return "\n".join(lines)
 
 

@@ -77,36 +77,67 @@ def checksum(path: str) -> str | None:
     return None
 
 
-def refresh(name: str, folder: str) -> None:
-    """Rebuild the package `name` if an input has changed, or refuse to import it."""
+def refresh(name: str, folder: str) -> dict[str, Any] | None:
+    """Bring the package `name` up to date if an input has changed, or refuse to import it.
+
+    If its programs can be compiled as they are used, this returns the project to compile them from: its `root`, the
+    `targets` that replace its own, and the programs that are `unchanged`. A later release's runtime may get that.
+    """
     import json
 
     if getattr(sys, "frozen", False) or not os.path.isdir(folder):
-        return  # It was frozen, or put in a zip file.
+        return None  # It was frozen, or put in a zip file.
     with open(os.path.join(folder, RECORD), "rb") as file:
         record = json.load(file)
     root = os.path.normpath(os.path.join(folder, record["root"]))
     if not os.path.exists(os.path.join(root, "pyproject.toml")):
-        return  # It was copied out of its project.
+        return None  # It was copied out of its project.
+    changed, is_redirected = _changed(root, record), bool(os.environ.get("CLCBUILD_DEVICE", "").strip())
+    if not changed and not is_redirected:
+        return None
+    import importlib.util
+
+    stale = f"{name} is out of date, because {changed[0]} has changed" if changed else f"{name} is of another release"
+    if importlib.util.find_spec("clcbuild") is None:
+        if not changed:
+            return None
+        raise ImportError(
+            f"{stale}. Install clcbuild to have it rebuilt on import (`uv add --dev clcbuild`), "
+            f"or install {root} again (`uv sync --reinstall`)"
+        )
+    targets = os.environ.get("CLCBUILD_TARGETS") or record["targets"]
+    project = {"root": root, "targets": targets, "unchanged": _unchanged(changed, record)}
+    if getattr(importlib.import_module("clcbuild"), "_has_runtime", lambda _: False)(record["runtime"]):
+        return project
+    _rebuild(root, folder, targets, stale)
+    return project | {"unchanged": []} if is_redirected else None
+
+
+def _changed(root: str, record: dict[str, Any]) -> list[str]:
     changed = changes(root, record)
     # An installed file goes away with an isolated build's environment, which is no change.
     changed += [path for path, state in record["installed"].items() if checksum(path) not in (state, None)]
     whole, table = record["pyproject"]
     if checksum(os.path.join(root, "pyproject.toml")) != whole and (table is None or table_state(root) != table):
         changed.append("pyproject.toml")
-    if not changed:
-        return
-    import importlib.util
+    return changed
+
+
+def _unchanged(changed: list[str], record: dict[str, Any]) -> list[str]:
+    """A change to the table, or to what a pattern matches, may concern any program."""
+    if "pyproject.toml" in changed or not record["files"].keys() >= set(changed):
+        return []
+    places = {place for place, path in enumerate(record["files"]) if path in changed}
+    return [program for program, own in record["programs"].items() if places.isdisjoint(own)]
+
+
+def _rebuild(root: str, folder: str, targets: str, stale: str) -> None:
+    """All of it, with the runtime of the clcbuild that is installed."""
+    import importlib
     import subprocess
 
-    stale = f"{name} is out of date, because {changed[0]} has changed"
-    if importlib.util.find_spec("clcbuild") is None:
-        raise ImportError(
-            f"{stale}. Install clcbuild to have it rebuilt on import (`uv add --dev clcbuild`), "
-            f"or install {root} again (`uv sync --reinstall`)"
-        )
     command = [sys.executable, "-P", "-m", "clcbuild", "build", root, "--output", folder, "--watch"]
-    environment = {**os.environ, "CLCBUILD_TARGETS": os.environ.get("CLCBUILD_TARGETS") or record["targets"]}
+    environment = {**os.environ, "CLCBUILD_TARGETS": targets}
     result = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True, errors="replace")
     if result.returncode:
         raise ImportError(f"{stale}, and rebuilding it failed:\n{result.stderr}")

@@ -17,6 +17,7 @@ from clcbuild.project.settings import DEFAULT_STANDARD, CommonSettings, ProgramS
 from clcbuild.project.sources import files, folders, is_plain_header, locate
 from clcbuild.project.table_reader import read_table
 from clcbuild.project.variants import combinations
+from clcbuild.runtime.variants import macro_text
 from clcbuild.source import BLOCK_COMMENT, COMMENT, LITERAL, Generated, Source
 from clcbuild.target import Spec
 
@@ -248,11 +249,8 @@ def _define_flags(macros: Mapping[str, Value]) -> dict[str, str]:
     for name, value in macros.items():
         if not _MACRO.fullmatch(name):
             raise BuildError(f"{name!r} is not a macro name")
-        text = str(int(value) if isinstance(value, bool) else value)
-        if isinstance(value, float):
-            text = text.replace("inf", "INFINITY").replace("nan", "NAN")
         # clang would cut the value at its first line break.
-        text = re.sub(r"\\\r?\n", "", text)
+        text = re.sub(r"\\\r?\n", "", macro_text(value))
         text = re.sub(f"({LITERAL}|{BLOCK_COMMENT})|{COMMENT}", r"\1", text) if "\n" in text else text
         flags[name.partition("(")[0]] = f"-D{name}={' '.join(text.splitlines())}"
     return flags

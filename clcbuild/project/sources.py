@@ -1,16 +1,19 @@
 """Finds the files and folders that the settings name."""
 
+import glob
 import importlib.util
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from clcbuild.errors import BuildError
+from clcbuild.options import CPP_SUFFIX
 from clcbuild.project import freshness
 from clcbuild.source import COMMENT, LITERAL
 
 HEADER_SUFFIXES = (".h", ".hpp", ".clh", ".inc", ".inl")
+_INCLUDED_SUFFIXES = (*HEADER_SUFFIXES, ".cl", CPP_SUFFIX)
 
 _PACKAGE_PATH = re.compile(r"([A-Za-z_][\w.]+):(.*)")  # Two letters at least, so that C:\ is a path.
 _INCLUDE = re.compile(rb'(?:#\s*include|__has_include\s*\()\s*["<]([^">\n]+)')
@@ -83,6 +86,20 @@ def with_includes(paths: Iterable[Path], text: str, root: Path, include_dirs: It
             found.add(path)
             pending += included(path.read_bytes(), path.parent)
     return found
+
+
+def neighbours(folders: Iterable[Path]) -> list[Path]:
+    """The files in these that might be headers. They cover an #include whose name comes from a macro."""
+    return [path for folder in folders for path in folder.iterdir() if path.suffix in _INCLUDED_SUFFIXES]
+
+
+def listed(root: Path, patterns: Sequence[str]) -> list[Path]:
+    """What a generator listed, unless that is the whole project, with files that are not meant to be published."""
+    if any(set(pattern) <= set("*/\\") for pattern in patterns):
+        return []
+    patterns = [each for each in patterns if not each.startswith("..") or glob.escape(each) != each]
+    names = [Path(name) for pattern in patterns for name in freshness.matches(str(root), pattern)]
+    return [root / name for name in names if not any(part.startswith(".") and part != ".." for part in name.parts)]
 
 
 def folders(root: Path, texts: Iterable[str], purpose: str) -> tuple[Path, ...]:

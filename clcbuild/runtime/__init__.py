@@ -11,6 +11,25 @@ YIELDING_EXPORTS = ("KernelError", "Device", "DeviceArray", "Strided")
 #: A program's own names. A kernel with one of them is reached by indexing.
 PROGRAM_METHODS = ("opencl", "variant")
 INDEX = "_clcbuild.json"
+#: For an `on-demand` program: a file in its folder, and the folder of the files that this names.
+ON_DEMAND, SOURCES = "on-demand.json", "_binaries/sources"
+
+#: The module of each export that is a class, and the same for every program.
+_CLASSES = {
+    "DeviceArray": "device_arrays",
+    "DeviceError": "errors",
+    "Image": "images",
+    "KernelError": "errors",
+    "Local": "arguments",
+    "Sampler": "images",
+    "Strided": "strided",
+}
+
+
+def exported_class(name: str) -> object:
+    import importlib
+
+    return getattr(importlib.import_module(f".{_CLASSES[name]}", __name__), name)
 
 
 def export(namespace: dict[str, object]) -> None:
@@ -19,23 +38,15 @@ def export(namespace: dict[str, object]) -> None:
     # After `importlib.reload`, the package may be another build.
     for name in [name for name in namespace if not name.startswith("_") or name == "__all__"]:
         del namespace[name]
+    project = namespace.pop("_project", None)
 
     def find(name: str) -> object:
-        if name == "Local":
-            from .arguments import Local
-
-            return Local
-        if name == "DeviceError":
-            from .errors import DeviceError
-
-            return DeviceError
-        if name in ("Image", "Sampler"):
-            from . import images
-
-            return getattr(images, name)
+        if name in _CLASSES and name in EXPORTS:
+            return exported_class(name)
         from .programs import Programs
 
-        programs = namespace.get("programs") or namespace.setdefault("programs", Programs(folder))
+        if (programs := namespace.get("programs")) is None:
+            programs = namespace.setdefault("programs", Programs(folder, project))
         assert isinstance(programs, Programs)
         if name == "programs":
             return programs
@@ -46,18 +57,8 @@ def export(namespace: dict[str, object]) -> None:
             return device_class if name == "Device" else device_class._all
         if name == "__all__":
             return list(dict.fromkeys([*EXPORTS, *YIELDING_EXPORTS, *filter(str.isidentifier, programs)]))
-        if name == "KernelError" and name not in programs:
-            from .errors import KernelError
-
-            return KernelError
-        if name == "DeviceArray" and name not in programs:
-            from .device_arrays import DeviceArray
-
-            return DeviceArray
-        if name == "Strided" and name not in programs:
-            from .strided import Strided
-
-            return Strided
+        if name in _CLASSES and name not in programs:
+            return exported_class(name)
         if name not in programs:
             raise AttributeError(f"{namespace['__name__']} has no program {name!r}; it has: {', '.join(programs)}")
         return programs[name]

@@ -29,6 +29,26 @@ def read_file(path: str) -> bytes:
         return file.read()
 
 
+def read_json(*path: str) -> Any:
+    import json
+
+    try:
+        return json.loads(read_file(os.path.join(*path)))
+    except (OSError, ValueError) as error:
+        raise DeviceError(f"cannot read {os.path.join(*path)}: {error}; {REMEDY}") from error
+
+
+def read_checked(path: str, crc32: int) -> bytes:
+    try:
+        content = read_file(path)
+    except OSError as error:
+        raise DeviceError(f"cannot read {path}: {error.strerror or 'it is missing'}; {REMEDY}") from error
+    # A freezer may strip or sign a native library.
+    if zlib.crc32(content) != crc32 and not (IS_FROZEN and path.endswith((".so", ".dylib", ".dll"))):
+        raise DeviceError(f"{path} is damaged; {REMEDY}")
+    return content
+
+
 class Binary:
     """One variant of one program, built for one arch."""
 
@@ -50,14 +70,7 @@ class Binary:
 
     def read(self) -> bytes:
         """Its bytes, checked, so that a damaged file never reaches a driver."""
-        try:
-            content = read_file(self.path)
-        except OSError as error:
-            raise DeviceError(f"cannot read {self.path}: {error.strerror or 'it is missing'}; {REMEDY}") from error
-        # A freezer may strip or sign a native library.
-        if zlib.crc32(content) != self.crc32 and not (IS_FROZEN and self.path.endswith((".so", ".dylib", ".dll"))):
-            raise DeviceError(f"{self.path} is damaged; {REMEDY}")
-        return content
+        return read_checked(self.path, self.crc32)
 
 
 def fitting(binaries: Iterable[Binary], target: str, arch: str) -> list[Binary]:

@@ -64,8 +64,11 @@ class Compiled:
     ) -> Route:
         """Add the arrays to `call`, and find how to launch it."""
         add_arrays(self.title, self.parameters, arrays, call)
-        name = self._place(call, device)
+        name, parameters = self._place(call, device), self.parameters
         launcher, is_specialised = self.launcher(name, defines)
+        if self.parameters is not parameters:  # What has just been compiled writes to more of them.
+            call.arrays.clear()
+            return self.check(call, arrays, defines, total, local, offset, device)
         work = self.range_for(total, local, offset, launcher.limits)
         return Route(launcher, is_specialised, name, call, work, self._notices(arrays))
 
@@ -106,6 +109,8 @@ class Compiled:
         device = self.devices.get(name)
         refused = ""
         for candidates in self.variant.offers(device, self.signature.name):
+            if revised := self.variant.revised.get(self.name):
+                self.signature, self.parameters = revised, revised.arguments()
             while (binary := device.choose(candidates)) is not None:
                 try:
                     launcher = device.load(binary, self.signature)
@@ -121,6 +126,8 @@ class Compiled:
 
     def _place(self, call: Call, device: Any) -> str:
         """The name of the device to run on. Host arrays go to another only when `device` asks, as copies are slow."""
+        if device is None and (default := self.devices.default):
+            device = default if all(array.device in (HOST, default) for *_, array in call.arrays) else None
         name, first = None if device is None else self.name_of(device), None
         for index, (place, parameter, array) in enumerate(call.arrays):
             if array.device == SOME_GPU:

@@ -62,6 +62,8 @@ class Device:
 
     @classmethod
     def _best(cls) -> Self:
+        if cls._devices.default:
+            return cls(cls._devices.default)
         seen: list[Self] = []
         for kind in filter(cls._devices.serves, cls._devices.kinds):
             seen += cls._of_kind(kind)

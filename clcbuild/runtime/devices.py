@@ -11,8 +11,9 @@ from __future__ import annotations
 
 import functools
 import importlib
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypeGuard, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from .abi import Signature
 from .arguments import Call, refusal
@@ -21,7 +22,11 @@ from .binaries import Binary, fitting
 from .errors import BinaryRefused, DeviceError, KernelError
 from .ranges import Limits, Range
 
+if TYPE_CHECKING:
+    from .demand import Demand
+
 __all__ = [
+    "DEVICE_VARIABLE",
     "HOST",
     "Array",
     "Binary",
@@ -46,6 +51,9 @@ __all__ = [
     "prepared",
     "refusal",
 ]
+
+#: The environment variable that names the device for host arrays and for `Device()`.
+DEVICE_VARIABLE = "CLCBUILD_DEVICE"
 
 _ANY_DEVICE = '. The target "opencl" puts the source in the wheel, and runs it on any OpenCL device as "opencl:N"'
 _Protocol = TypeVar("_Protocol")
@@ -146,32 +154,69 @@ class DeviceWithGraphs(Protocol):
 class Devices:
     """The devices of one generated package. A driver is loaded when it is first needed."""
 
-    def __init__(self, kinds: Sequence[str], binaries: Callable[[], Iterable[Binary]]) -> None:
-        """`binaries` gives all that the package holds."""
-        self.kinds, self._binaries = kinds, binaries
+    def __init__(
+        self, kinds: Sequence[str], binaries: Callable[[], Iterable[Binary]], demand: Demand | None = None
+    ) -> None:
+        """`binaries` gives all that the package holds, and `demand` tells what can be compiled besides."""
+        self.kinds, self._binaries, self._demand = kinds, binaries, demand
+        self._requested: dict[str, Device] = {}
         self._opened: dict[str, Sequence[Device]] = {}
 
     def of_kind(self, kind: str) -> Sequence[Device]:
         if kind not in self._opened:
-            driver = importlib.import_module(f".driver_{kind}", __package__)
-            if open_for := vars(driver).get("open_devices_for"):
-                found = open_for(list({each.arch: 0 for each in self._binaries() if each.device_kind == kind}))
-            else:
-                found = driver.open_devices()
-            self._opened.setdefault(kind, found)
+            driver = _driver(kind)
+            found = driver["open_devices_for"](self._archs(kind)) if "open_devices_for" in driver else None
+            self._opened.setdefault(kind, driver["open_devices"]() if found is None else found)
         return self._opened[kind]
+
+    def _archs(self, kind: str) -> list[str]:
+        built = [each.arch for each in self._binaries() if each.device_kind == kind]
+        return list(dict.fromkeys([*built, *(self._demand.archs(kind) if self._demand else ())]))
+
+    def _on_request(self, kind: str, arch: str) -> Device | None:
+        """Of a driver whose devices depend on what was built, one that can be built for. It is not listed."""
+        if self._demand is None or (open_for := _driver(kind).get("open_devices_for")) is None:
+            return None
+        if (built := self._archs(kind)) and (not arch or arch.isdecimal() or arch in built):
+            return None
+        found = next((device for each in self._demand.archs_named(kind, arch) for device in open_for([each])), None)
+        return found and self._requested.setdefault(found.name, found)
+
+    @functools.cached_property
+    def default(self) -> str | None:
+        """The name of the device that the environment chooses, if the package can use that."""
+        chosen = os.environ.get(DEVICE_VARIABLE, "").strip()
+        if chosen and not (self.serves(chosen.partition(":")[0]) or (self._demand and self._demand.can_compile())):
+            import warnings
+
+            package = __name__.partition("._runtime")[0]
+            remedy = "add its target, or install the project as editable and with clcbuild"
+            warnings.warn(f"{package} has no code for {DEVICE_VARIABLE}={chosen}; {remedy}", RuntimeWarning, 2)
+            return None
+        try:
+            return self.get(chosen).name if chosen else None
+        except (DeviceError, ValueError) as error:
+            raise DeviceError(f"{DEVICE_VARIABLE}={chosen}: {error}") from None
+
+    def usual(self) -> Device | None:
+        """The one for a call with host arrays and no `device`."""
+        return self.get(self.default or HOST) if self.default or HOST in self.kinds else None
 
     def get(self, name: str) -> Device:
         """The bare kind stands for its first device."""
         kind, colon, which = name.partition(":")
         if not kind.isidentifier() or (colon and not which[:1].isalnum()):
             raise ValueError(f'device must be like "cpu", "cuda:0" or "hip:0", not {name!r}')
+        if kind not in self.kinds and self._demand and self._demand.serves(kind):
+            raise DeviceError(f"there is no kind of device {kind!r}; there is: {', '.join(self._demand.all_kinds())}")
         if kind not in self.kinds:
             built = sorted({binary.device_kind for binary in self._binaries()} & set(self.kinds))
             raise DeviceError(
                 f"this package has no binaries for {kind!r} devices; it has them for: {', '.join(built) or 'none'}. "
                 f"Name one of those in device=, or add a target in [tool.clcbuild]{_ANY_DEVICE}"
             )
+        if requested := self._requested.get(name) or self._on_request(kind, which):
+            return requested
         try:
             found = self.of_kind(kind)
         except DeviceError as error:
@@ -202,15 +247,24 @@ class Devices:
 
     def serves(self, kind: str) -> bool:
         """Whether the package has anything for this kind of device."""
-        return any(binary.device_kind == kind for binary in self._binaries())
+        return self._compiles_for(kind) or any(binary.device_kind == kind for binary in self._binaries())
+
+    def _compiles_for(self, kind: str) -> bool:
+        return self._demand is not None and self._demand.serves(kind)
 
     def is_usable(self, device: Device) -> bool:
         """It stops at the first binary that fits, so that it reads little of a large package."""
         kind = device.name.partition(":")[0]
+        if self._compiles_for(kind):
+            return True
         return any(binary.device_kind == kind and device.choose([binary]) for binary in self._binaries())
 
     def advice(self, device: Device) -> str:
         return advice(device, self._binaries())
+
+
+def _driver(kind: str) -> dict[str, Any]:
+    return vars(importlib.import_module(f".driver_{kind}", __package__))
 
 
 def _follows(device: Device, protocol: Callable[..., _Protocol]) -> TypeGuard[_Protocol]:

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from .binaries import ARCHIVE, Binary
+from .binaries import Binary
 from .errors import DeviceError
 
 if TYPE_CHECKING:
@@ -54,13 +54,13 @@ def load_library(binary: Binary) -> ctypes.CDLL:
 
     content = binary.read()
     try:
-        return ctypes.CDLL(_extracted(binary, content) if ARCHIVE else _unused_spelling(binary))
+        return ctypes.CDLL(_unused_spelling(binary) if os.path.isfile(binary.path) else _extracted(binary, content))
     except OSError as error:
         raise DeviceError(f"cannot load {binary.path}: {error}") from error
 
 
 def _extracted(binary: Binary, content: bytes) -> str:
-    """A copy that only this user can change, since no loader reads from a zip file."""
+    """A copy that only this user can change, for one that is in a zip file or only in memory."""
     name = os.path.basename(binary.path)
     if hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):
         path = f"/proc/self/fd/{os.memfd_create(name)}"  # It stays open, so that no other library gets this path.

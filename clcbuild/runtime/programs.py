@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import json
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,33 +11,32 @@ from typing import TYPE_CHECKING, Any, Self
 from . import INDEX
 from .abi import NUMBER, Parameter
 from .arguments import checked_number, require_defines
-from .binaries import REMEDY, Binary, read_file
+from .binaries import Binary, read_json
 from .compiled import Compiled
 from .devices import Devices
-from .errors import DeviceError
 from .kernel import Kernel
 from .tracing import DYNAMO, is_traced
 from .variants import Variant, spell
 
 if TYPE_CHECKING:
     from .choosing import Chooser
+    from .families import Family
 
 _EXACT_TYPES = frozenset({int, str})
 _RECENT_VARIANTS = 64
 
 
-def _read_json(*path: str) -> Any:
-    try:
-        return json.loads(read_file(os.path.join(*path)))
-    except (OSError, ValueError) as error:
-        raise DeviceError(f"cannot read {os.path.join(*path)}: {error}; {REMEDY}") from error
-
-
 class ProgramBase:
     """Kernels by name. Its own attributes start with an underscore, to leave the other names to them."""
 
-    def __init__(self, name: str, variants: list[Variant], devices: Devices) -> None:
-        self._name, self._variants, self._devices = name, variants, devices
+    def __init__(
+        self, name: str, variants: list[Variant], devices: Devices, finder: tuple[Any, ...], family: Family | None
+    ) -> None:
+        """`finder` is a function and its first arguments. Given a choice too, it finds the program in any process."""
+        self._name, self._variants, self._devices, self._finder = name, variants, devices, finder
+        self._family = family if family and family.is_open else None
+        """What makes the variants that it lacks."""
+        self._define_types = (family or variants[0]).runtime_defines
         self._kernels: dict[str, Kernel] = {}
         self._chosen: dict[tuple[Variant, ...], Self] = {}
         self._recent: dict[tuple[Any, ...], Self] = {}
@@ -51,9 +49,12 @@ class ProgramBase:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled by name, as a function is, so that a process pool or a cluster can be sent it."""
-        first, *others = (variant.choice for variant in self._variants)
-        choice = {key: value for key, value in first.items() if all(other[key] == value for other in others)}
-        return _find, (self._name, choice | self._defines)
+        return self._finder[0], (*self._finder[1:], self._settled() | self._defines)
+
+    def _settled(self) -> dict[str, Any]:
+        """The keys that all of its variants have one value for."""
+        first, *others = [variant.choice for variant in self._variants] or [{}]
+        return {key: value for key, value in first.items() if all(other[key] == value for other in others)}
 
     def __iter__(self) -> Iterator[str]:
         return iter(dict.fromkeys(name for variant in self._variants for name in variant.names))
@@ -62,7 +63,9 @@ class ProgramBase:
         return sum(1 for _ in self)
 
     def __contains__(self, name: object) -> bool:
-        return any(name in variant.names for variant in self._variants)
+        if any(name in variant.names for variant in self._variants):
+            return True
+        return isinstance(name, str) and any(variant.has(name) for variant in self._variants)
 
     def __dir__(self) -> list[str]:
         return ["opencl", "variant", *self]
@@ -79,7 +82,7 @@ class ProgramBase:
         return self._kernels[name]
 
     def _compile(self, name: str) -> Compiled | Chooser:
-        if name not in self:
+        if name not in self and (self._variants or name.startswith("_")):
             raise KeyError(f"the program {self._name!r} has no kernel {name!r}; it has: {', '.join(self)}")
         if len(self._variants) > 1:
             from .choosing import Chooser, differ
@@ -90,7 +93,7 @@ class ProgramBase:
         return Compiled(f"{self._name}.{name}", variant.signature(name), variant, self._devices)
 
     def _only_variant(self) -> Variant:
-        if len(self._variants) > 1:
+        if len(self._variants) != 1:
             raise TypeError(f"choose a variant first, as in {self._name}.variant(...); {self._choices()}")
         return self._variants[0]
 
@@ -130,14 +133,16 @@ class ProgramBase:
         return program
 
     def _variant(self, choice: dict[str, Any]) -> Self:
-        types = self._variants[0].runtime_defines
+        types = self._define_types
         given = [Parameter(name, NUMBER, f"{types[name]} {name}", types[name]) for name in choice if name in types]
         values = {each.name: checked_number(f"{self._name}.variant", each, choice.pop(each.name)) for each in given}
         choice = {key: self._spelled(key, value) for key, value in choice.items()}
         loader = (self if self._loader is None else self._loader)._choose(choice)
         if not given and not self._defines:
             return loader
-        program = type(self)(self._name, loader._variants, self._devices)
+        if not isinstance(loader, ProgramBase):  # It is on another runtime.
+            return loader.variant(**self._defines | values)
+        program = self._like(loader._variants)
         program._defines = self._defines | values
         program._loader = loader
         return program
@@ -151,7 +156,8 @@ class ProgramBase:
         if (name := type_name(value)) is None:
             return value
         in_words = f"unsigned {name[1:]}" if name.startswith("u") else name
-        return in_words if any(variant.choice.get(key) == in_words for variant in self._variants) else name
+        listed = self._family.axes.get(key, ()) if self._family else [each.choice.get(key) for each in self._variants]
+        return in_words if in_words in listed else name
 
     def _choose(self, choice: Mapping[str, Any]) -> Self:
         if not choice:
@@ -161,20 +167,28 @@ class ProgramBase:
             for variant in self._variants
             if all(key in variant.choice and variant.choice[key] == value for key, value in choice.items())
         ]
+        if not fitting and self._family:
+            if (other := self._family.elsewhere({**self._settled(), **choice})) is not None:
+                return other  # type: ignore[no-any-return]
+            fitting = self._family.completions(self._name, {**self._settled(), **choice})
         if not fitting or (len(fitting) > 1 and not _differ_in_types(fitting)):
             problem = "is more than one variant" if fitting else "was not built"
             raise ValueError(f"{self._name}.variant({spell(choice)}) {problem}; {self._choices()}")
-        return self if len(fitting) == len(self._variants) > 1 else self._of(*fitting)
+        return self if len(fitting) > 1 and fitting == self._variants else self._of(*fitting)
 
     def _of(self, *variants: Variant) -> Self:
         """The program that has these variants alone."""
         if variants not in self._chosen:
-            self._chosen.setdefault(variants, type(self)(self._name, list(variants), self._devices))
+            self._chosen.setdefault(variants, self._like(list(variants)))
         return self._chosen[variants]
 
+    def _like(self, variants: list[Variant]) -> Self:
+        return type(self)(self._name, variants, self._devices, self._finder, self._family)
+
     def _choices(self) -> str:
-        built = "built: " + "; ".join(f"({spell(variant.choice)})" for variant in self._variants)
-        defines = ", ".join(self._variants[0].runtime_defines)
+        built = "built: " + ("; ".join(f"({spell(variant.choice)})" for variant in self._variants) or "none")
+        built += f"; on demand: any {', '.join(self._family.axes)}" if self._family else ""
+        defines = ", ".join(self._define_types)
         return f"{built}; run-time defines: {defines}" if defines else built
 
 
@@ -213,10 +227,19 @@ class Program(ProgramBase):
 class Programs(Mapping[str, Program]):
     """A mapping of every program by name, also of those whose names cannot be attributes."""
 
-    def __init__(self, package: str) -> None:
-        index = _read_json(package, INDEX)
-        self.devices = Devices(index["drivers"], self._all_binaries)
+    def __init__(self, package: str, project: Any = None) -> None:
+        """With a `project`, which `_freshness.refresh` returns, what is out of date is compiled as it is used."""
+        index = read_json(package, INDEX)
         self._folders = {name: os.path.join(package, folder) for name, folder in index["programs"].items()}
+        self._names, kinds, self._demand = dict.fromkeys(self._folders), index["drivers"], None
+        if project or index.get("on_demand"):
+            from .package_demand import PackageDemand
+
+            self._demand = demand = PackageDemand(package, index, project)
+            self._folders = {name: folder for name, folder in self._folders.items() if demand.is_built(name)}
+            self._names, kinds = dict.fromkeys(demand.names()), demand.kinds()
+        self.devices = Devices(kinds, self._all_binaries, self._demand)
+        self._built: dict[str, list[Variant]] = {}
         self._loaded: dict[str, Program] = {}
         if hasattr(getattr(sys.modules.get("torch"), "Tag", None), "pt2_compliant_tag"):
             importlib.import_module(".torch_operator", __package__)  # A saved graph needs it before any call.
@@ -227,23 +250,28 @@ class Programs(Mapping[str, Program]):
 
             return item(self, name)  # type: ignore[no-any-return]
         if name not in self._loaded:
-            if name not in self._folders:
-                raise KeyError(f"there is no program {name!r}; there is: {', '.join(self._folders)}")
-            folder = self._folders[name]
-            variants = [Variant(folder, entry) for entry in _read_json(folder, "program.json")]
-            self._loaded.setdefault(name, Program(name, variants, self.devices))
+            if name not in self._names:
+                raise KeyError(f"there is no program {name!r}; there is: {', '.join(self._names)}")
+            variants, family = self._built_variants(name), None
+            if self._demand:
+                variants, family = self._demand.variants(name, variants, self.devices)
+            self._loaded.setdefault(name, Program(name, variants, self.devices, (_find, name), family))
         return self._loaded[name]
 
+    def _built_variants(self, name: str) -> list[Variant]:
+        if name not in self._built:
+            entries = read_json(folder, "program.json") if (folder := self._folders.get(name, "")) else []
+            self._built.setdefault(name, [Variant(folder, entry) for entry in entries])
+        return self._built[name]
+
     def _all_binaries(self) -> Iterator[Binary]:
-        for program in self.values():
-            for variant in program._variants:
-                yield from variant.binaries
+        return (binary for name in self._names for each in self._built_variants(name) for binary in each.binaries)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._folders
+        return name in self._names
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._folders)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(self._folders)
+        return len(self._names)

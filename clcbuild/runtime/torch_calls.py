@@ -198,7 +198,7 @@ def variant(program: Any, choice: Mapping[str, Any], defines: Mapping[str, Any])
 
 @_runs_outside_the_trace
 def _runtime_defines(program: Any) -> tuple[str, ...]:
-    return tuple(program._variants[0].runtime_defines)
+    return tuple(program._define_types)
 
 
 @_runs_outside_the_trace

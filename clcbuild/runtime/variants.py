@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .abi import Parameter, Signature
@@ -15,8 +14,35 @@ if TYPE_CHECKING:
 
 
 def read_signature(text: str) -> Signature:
-    name, parameters, required = json.loads(text)
+    import json
+
+    return signature_from(json.loads(text))
+
+
+def signature_from(values: Sequence[Any]) -> Signature:
+    name, parameters, required = values
     return Signature(name, tuple(Parameter(*fields) for fields in parameters), tuple(required))
+
+
+def common_signature(one: Signature, other: Signature) -> Signature | None:
+    """What holds for two builds of a kernel, if one call can suit both."""
+    bare = _without_findings(one)
+    if bare != _without_findings(other):
+        return None
+    columns = zip(one.parameters, other.parameters, bare.parameters, strict=True)
+    return one._replace(parameters=tuple(first if first == second else plain for first, second, plain in columns))
+
+
+def _without_findings(signature: Signature) -> Signature:
+    """Without what the compiler found out from the kernel's body, which may differ between archs."""
+    parameters = signature.as_declared().parameters
+    return signature._replace(parameters=tuple(each._replace(pixels="") for each in parameters))
+
+
+def macro_text(value: str | float) -> str:
+    """How a value of the table is written in C."""
+    text = str(int(value) if isinstance(value, bool) else value)
+    return text.replace("inf", "INFINITY").replace("nan", "NAN") if isinstance(value, float) else text
 
 
 def spell(choice: Mapping[str, Any]) -> str:
@@ -32,11 +58,16 @@ class Variant:
         self.choice: dict[str, Any] = entry["choice"]
         self.runtime_defines: dict[str, str] = entry["runtime_defines"]
         """The type of each."""
+        self.revised: dict[str, Signature] = {}
+        """Signatures that claim less than `signature` did, since code that was compiled later does more."""
 
     @property
     def names(self) -> Mapping[str, object]:
         """Its keys are the names of the kernels."""
         return self._entry["kernels"]  # type: ignore[no-any-return]
+
+    def has(self, kernel: str) -> bool:
+        return kernel in self.names
 
     def signature(self, kernel: str) -> Signature:
         return read_signature(self._entry["kernels"][kernel])

@@ -2,18 +2,43 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import pytest
 
+_ROUNDS = pytest.StashKey[Any]()
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("clcbuild")
     about = "a device for clc_device, such as cpu, emulator or emulator:sm_80; the default is all real ones"
     group.addoption("--clc-device", action="append", metavar="NAME", help=about)
+    about = "run all tests on emulated NVIDIA and AMD GPUs, or on the emulators that --clc-device names"
+    group.addoption("--clc-emulate", action="store_true", help=about)
     group.addoption("--clc-target", action="append", metavar="SPEC", help="a target for the conformance suite")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if early_config.known_args_namespace.clc_emulate:
+        from clcbuild_pytest import emulating
+
+        early_config.stash[_ROUNDS] = emulating.prepare(early_config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if _ROUNDS not in config.stash or config.option.help or config.option.version:
+        return None
+    if rounds := config.stash[_ROUNDS]:
+        return int(rounds.run(config))
+    from clcbuild_pytest import emulating
+
+    emulating.keep_reports_apart(config)
+    return None
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
@@ -41,7 +66,11 @@ def _devices(config: pytest.Config) -> dict[str, str]:
     from clcbuild_pytest.building import available_devices, derived_devices
 
     available, chosen = available_devices(), dict[str, str]()
-    for name in config.getoption("clc_device") or available:
+    # One round of --clc-emulate has its device alone, and so has a session that the environment sends to one.
+    default = os.environ.get("CLCBUILD_DEVICE", "").split()
+    for name in (
+        default if config.getoption("clc_emulate") else config.getoption("clc_device") or default
+    ) or available:
         try:
             found = {name: available[name]} if name in available else derived_devices(name)
         except BuildError as error:
@@ -58,18 +87,11 @@ def _specs(config: pytest.Config) -> list[str]:
 
 
 @pytest.fixture(scope="session")
-def clc_compile(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Any]:
-    """`clc_compile(source, **settings)` builds a program for the available devices.
+def clc_compile() -> Callable[..., Any]:
+    """`clcbuild.compile`, which builds a program for each device that it is launched on."""
+    import clcbuild
 
-    `Local`, `Image` and `Sampler` for its kernels come from this module.
-    """
-    from clcbuild_pytest.building import build_files, installed
-
-    def compile_source(source: str, **settings: Any) -> Any:
-        table = {"targets": _specs(pytestconfig), **settings}
-        return build_files(tmp_path_factory.mktemp("clc"), {"source.cl": source}, installed(), table).source
-
-    return compile_source
+    return clcbuild.compile
 
 
 @pytest.fixture(scope="session")
@@ -87,6 +109,6 @@ def clc_project(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFa
 def __getattr__(name: str) -> Any:
     if name not in ("Local", "Image", "Sampler"):
         raise AttributeError(name)
-    from clcbuild.runtime import arguments, images
+    import clcbuild
 
-    return getattr(arguments if name == "Local" else images, name)
+    return getattr(clcbuild, name)

@@ -8,6 +8,7 @@ import math
 import mmap
 import os
 import struct
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -26,6 +27,7 @@ _TIMED_RUN = ctypes.CFUNCTYPE(ctypes.c_int64)
 _SPAN = struct.Struct("=Q4q")
 _FIRST_GROUP, _SECOND_GROUP = map(ctypes.c_int64.from_param, (0, 1))
 _ITEMS_BETWEEN_CLOCKS = 1024
+_WINDOWS_AVX512 = 41  # PF_AVX512F_INSTRUCTIONS_AVAILABLE
 _MAX_LOCAL_BYTES = 64 << 20
 _MARGIN = 128  # Around scratch memory. It keeps any type aligned, and a gang's idle lanes may reach into it.
 _SHARING_SECONDS = 100e-6  # Waking other threads costs more than it saves on less work than this.
@@ -245,6 +247,12 @@ class _Cpu:
         self.spec = f"cpu:{host.arch_name(self._system, self._baseline)}"
         self._libraries: dict[str, ctypes.CDLL] = {}
 
+    @functools.cached_property
+    def specs(self) -> list[str]:
+        """The best first. `choose` has the last word on what this processor runs."""
+        levels = ["x86-64-v4"] * _may_have_avx512() + ["x86-64-v3"] if self._baseline == "x86-64" else []
+        return [*(f"cpu:{host.arch_name(self._system, level)}" for level in levels), self.spec]
+
     @property
     def description(self) -> str:
         return f"{self._baseline}, {_threads()} thread{'s' * (_threads() > 1)}"
@@ -282,6 +290,17 @@ class _Cpu:
         if binary.path not in self._libraries:
             self._libraries[binary.path] = host.load_library(binary)
         return self._libraries[binary.path]
+
+
+def _may_have_avx512() -> bool:
+    """By the system's word, since the probe is in a library that has yet to be built."""
+    if sys.platform == "win32":
+        return bool(ctypes.windll.kernel32.IsProcessorFeaturePresent(_WINDOWS_AVX512))
+    try:
+        with open("/proc/cpuinfo", "rb") as file:
+            return b" avx512vl" in next((line for line in file if line.startswith(b"flags")), b"")
+    except OSError:
+        return False
 
 
 def open_devices() -> list[Device]:

@@ -1,0 +1,166 @@
+"""What the runtime may ask of the compiler. Each answer is a `dict` of plain values, and has these keys too:
+
+tools      the files and folders of the toolchain, the library and the plugins
+observed   the user's files that it depends on; see `clcbuild.project.freshness`
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from clcbuild import toolchain
+from clcbuild.build import Resources, file_states
+from clcbuild.codegen.pipeline import Built
+from clcbuild.errors import BuildError
+from clcbuild.execution.cache import digest
+from clcbuild.frontend import splitting
+from clcbuild.ir import Module
+from clcbuild.package import manifests
+from clcbuild.project import freshness, recipes
+from clcbuild.project.plan import Variant, make_plan
+from clcbuild.project.recipes import Recipe
+from clcbuild.project.registry import Registry
+from clcbuild.project.settings import load_settings, split_specs
+from clcbuild.project.sources import HEADER_SUFFIXES
+from clcbuild.target import DerivedTarget
+from clcbuild.workers import Workers
+
+Answer = dict[str, Any]
+Choice = Mapping[str, Any]
+
+
+class Answers:
+    """Each public method is a topic for `clcbuild.on_demand.asking.ask`."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+
+    @functools.cached_property
+    def _registry(self) -> Registry:
+        return Registry()
+
+    def installation(self) -> Answer:
+        """The drivers, and for those whose devices exist once they are built for, the archs."""
+        targets = list(self._registry.targets.values())
+        derived = [target for target in targets if isinstance(target, DerivedTarget) and target.driver]
+        return {
+            "tools": self._tools(()),
+            "runtime": manifests.runtime_digest(targets),
+            "kinds": sorted({target.device_kind for target in targets if target.driver}),
+            "modules": {name: str(path) for name, path in manifests.added_modules(targets, targets).items()},
+            "archs": {target.device_kind: [arch.name for arch in target.archs()] for target in derived},
+            "default_archs": {target.device_kind: list(target.default_archs()) for target in derived},
+        }
+
+    def project(self, root: str, targets: str) -> Answer:
+        """Each of a project's `programs`, as a family with its recipe. `targets` replace the project's, if any."""
+        started, settings = time.time_ns(), load_settings(Path(root))
+        settings = settings.with_targets(chosen) if (chosen := split_specs(targets)) else settings
+        plan = make_plan(settings, Path(root), self._registry)
+        programs: dict[str, list[Variant]] = {}
+        for variant in plan:
+            programs.setdefault(variant.program, []).append(variant)
+        families = {
+            name: manifests.family_entry(each, self._registry)
+            | {"recipe": recipes.recipe_of(each[0], settings.package)}
+            for name, each in programs.items()
+        }
+        # A header is a program once it has a kernel.
+        patterns = {pattern for variant in plan for pattern in variant.patterns}
+        matched = (os.path.join(root, name) for pattern in patterns for name in freshness.matches(root, pattern))
+        files = [os.path.join(root, "pyproject.toml"), *(path for path in matched if path.endswith(HEADER_SUFFIXES))]
+        return self._origins(plan, Path(root), files, started) | {"programs": families}
+
+    def family(self, recipe: Recipe) -> Answer:
+        """The same for the program of one recipe."""
+        started = time.time_ns()
+        with recipes.laid_out(recipe) as root:
+            plan = recipes.plan_recipe(recipe, root, self._registry)
+            origins = self._origins(plan, root, (), started, is_temporary=bool(recipe["files"]))
+            return origins | manifests.family_entry(plan, self._registry)
+
+    def describe(self, recipe: Recipe, choice: Choice, first: str, everywhere: bool) -> Answer:
+        """A variant's `kernels`, without generating code, and a `snapshot` of the recipe with its files as they are.
+
+        They are those for the spec `first`, or else for the first target that can compile it, or for all of those.
+        """
+        started, found, errors = time.time_ns(), list[Built](), list[BuildError]()
+        with recipes.laid_out(recipe) as root:
+            (variant,) = recipes.plan_recipe(recipes.narrowed_to(recipe, choice), root, self._registry)
+            wanted = [first] if self._knows(first) else []
+            specs = [*self._registry.resolve(wanted, variant.family.target_tables)[:1], *variant.specs]
+            for name in dict.fromkeys(spec.compiled.target.name for spec in specs):
+                spec = next(spec for spec in specs if spec.compiled.target.name == name)
+                try:
+                    found.append(self._run(dataclasses.replace(variant, specs=(spec,)), "signatures"))
+                except BuildError as error:
+                    errors.append(error)
+                if found and not everywhere:
+                    break
+            if not found:
+                raise errors[0]
+            answer = self._about(found, recipe, started)
+            if answer["observed"]["files"]:
+                read = [path for built in found for compiled in built.compiled for path in compiled.files]
+                answer["snapshot"] = recipes.self_contained([variant], read, recipe["package"])[0]
+            return answer
+
+    def build(self, recipe: Recipe, choice: Choice, targets: Sequence[str], kernel: str) -> Answer:
+        """A variant's `binaries`, which may hold only `kernel` if that names one. An unknown arch gives none."""
+        started = time.time_ns()
+        if not all(map(self._knows, targets)):
+            return {"tools": self._tools(()), "binaries": [], "kernels": {}, "warnings": []}
+        with recipes.laid_out(recipe) as root:
+            (variant,) = recipes.plan_recipe(recipes.narrowed_to(recipe, choice, targets), root, self._registry)
+            built = self._run(dataclasses.replace(variant, only_kernel=kernel), "binary")
+            answer = self._about([built], recipe, started)
+        has_variables = any(splitting.has_variables(Module.parse(each.ir)) for each in built.compiled if each.ir)
+        answer["binaries"], merged = [], manifests.signatures(built)
+        for binary in built.binaries:
+            file = digest(binary.content) + (binary.spec.arch.suffix or binary.spec.target.suffix)
+            entry = manifests.binary_entry(binary, file, merged)
+            answer["binaries"].append(entry | {"content": binary.content, "has_variables": has_variables})
+        return answer
+
+    def _knows(self, spec: str) -> bool:
+        """A driver may name an arch that is newer than its target."""
+        name, colon, arch = spec.partition(":")
+        return bool(spec) and (self._registry.target(name).arch(arch) is not None if colon else True)
+
+    def _run(self, variant: Variant, form: str) -> Built:
+        with Resources(self._registry, workers=self._workers).pipeline() as pipeline:
+            (built,) = pipeline.run([variant], form)
+        return built
+
+    def _about(self, builds: Sequence[Built], recipe: Recipe, started: int) -> Answer:
+        watched = [path for built in builds for compiled in built.compiled for path in compiled.watched]
+        variants, kernels = [built.variant for built in builds], dict[str, Any]()
+        for built in builds:
+            for name, (_, parameters, required) in manifests.signatures(built).items():
+                kernels.setdefault(name, (name, list(map(tuple, parameters)), required))
+        origins = self._origins(variants, variants[0].root, watched, started, is_temporary=bool(recipe["files"]))
+        return origins | {"kernels": kernels, "warnings": [text for built in builds for text in built.warnings]}
+
+    def _origins(
+        self, plan: Sequence[Variant], root: Path, files: Iterable[str], started: int, *, is_temporary: bool = False
+    ) -> Answer:
+        """What is in a temporary root came from the question, and needs no watching."""
+        paths = {*files, *(str(path) for variant in plan for path in variant.generated.inputs)}
+        patterns = {pattern for variant in plan for pattern in variant.patterns + variant.generated.patterns}
+        if is_temporary:
+            top = next(folder for folder in (root, *root.parents) if folder.name.startswith("clcbuild-"))
+            paths = {path for path in paths if not Path(path).is_relative_to(top)}
+            patterns = set(filter(os.path.isabs, patterns))
+        observed = freshness.observe(str(root), (), sorted(patterns))
+        observed.update(root="" if is_temporary else str(root), files=file_states(paths, started))
+        return {"observed": observed, "tools": self._tools(plan)}
+
+    def _tools(self, plan: Sequence[Variant]) -> list[str]:
+        specs = (spec.compiled for variant in plan for spec in variant.specs)
+        return [str(toolchain.LIBRARY), *toolchain.programs(), *self._registry.folders(specs)]

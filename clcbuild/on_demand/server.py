@@ -1,0 +1,69 @@
+"""The other side of `clcbuild.on_demand.compilers`: it answers pickled questions from standard input."""
+
+import contextlib
+import gc
+import io
+import os
+import pickle
+import signal
+import sys
+import threading
+from typing import Any, NoReturn
+
+from clcbuild.errors import BuildError
+from clcbuild.execution import limits
+from clcbuild.workers import Workers
+
+#: How long it waits for another question before it gives its memory back.
+_IDLE_SECONDS = 120
+
+
+class _KeptWorkers(Workers):
+    """They serve one build after another."""
+
+    def close(self) -> None:
+        pass
+
+
+def main() -> NoReturn:
+    gc.set_threshold(50_000)  # Most objects are made by imports, and live to the end.
+    # Ending in good order stops a clang that is still running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    workers = _KeptWorkers(limits.job_count())
+    workers.warm_up()
+    from clcbuild.on_demand.answers import Answers
+
+    answers = Answers(workers)
+    # From here on nobody reads what is printed, and a generator must not find our questions on its input.
+    for stream in range(3):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
+        while True:
+            idle = threading.Timer(_IDLE_SECONDS, os._exit, [0])
+            idle.start()
+            request = pickle.load(requests)
+            idle.cancel()
+            replies.write(pickle.dumps(_answer(answers, *request)))
+            replies.flush()
+    os._exit(0)
+
+
+def _answer(
+    answers: object, topic: str, arguments: tuple[Any, ...], environment: dict[str, str], path: list[str]
+) -> tuple[dict[str, Any], str | None]:
+    """With the asking process's variables and path, as they now are."""
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.path[:] = path
+    answer, failure = {}, None
+    with contextlib.redirect_stderr(io.StringIO()) as printed:
+        try:
+            answer = getattr(answers, topic)(*arguments)
+        except (BuildError, OSError) as error:
+            failure = str(error)
+        except Exception:
+            import traceback
+
+            failure = f"error: compiling failed:\n{traceback.format_exc().rstrip()}"
+    return answer | {"printed": printed.getvalue()}, failure
