@@ -23,7 +23,7 @@ import gpu_launch
 import launch_timing
 from clcbuild.build import Registry, Resources, build_package, read_settings
 from clcbuild.errors import BuildError
-from workloads import math_loops, probes, round_trips
+from workloads import math_loops, probes, round_trips, sub_groups
 from workloads.accuracy.intervals import tabulate
 from workloads.accuracy.kernels import Form
 from workloads.accuracy.table import families
@@ -31,7 +31,7 @@ from workloads.accuracy.table import families
 HERE = Path(__file__).resolve().parent
 MARKER = "accuracy.json"
 _COPIED = ("gpu_launch", "launch_timing")
-_WORKLOADS = ("__init__", "classic_kernels", "math_loops", "probes", "ranks", "round_trips")
+_WORKLOADS = ("__init__", "classic_kernels", "math_loops", "probes", "ranks", "round_trips", "sub_groups")
 _HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 _WIDTHS = {"half": (1, 2), "float": (1,), "double": (1,)}  # Pairs of halves have instructions of their own.
 
@@ -97,6 +97,8 @@ def build_kit(output: Path, targets: Sequence[str], functions: str, samples: int
         project.add("blas_ptx", launch_timing.SOURCE)
         project.add("echo", round_trips.SOURCE)
         project.add("features", (kit / "features.cl").read_text(), std="CL3.0")
+        project.add("sub_groups", sub_groups.source(sub_groups.once_each(functions)), std="CL3.0")
+        (kit / "functions.txt").write_text(functions)
         project.add("throughput", math_loops.source(functions))
         add_probes(project, targets, registry)
         project.add("work_items", (kit / "work_items.cl").read_text(), targets=["nvptx-opencl:sm_60"])
@@ -111,7 +113,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("output", type=Path)
     parser.add_argument("-t", "--target", action="append", help="repeatable; by default nvptx and cpu")
-    parser.add_argument("--functions", default=".*", help="a regular expression for the math functions' whole names")
+    parser.add_argument(
+        "--functions", default=".*", help="a regular expression for the whole names of math and sub-group functions"
+    )
     parser.add_argument("--samples", type=int, default=2000, help="inputs for each overload, besides its edge cases")
     options = parser.parse_args(argv)
     targets = options.target or ["nvptx", "cpu"]

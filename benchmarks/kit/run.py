@@ -27,11 +27,12 @@ from machine import FAIL, FIGURE, OK, SKIP, Lines, Machine, Part, Unavailable
 SECTIONS = {
     "arguments": 40,
     "arrays": 20,
+    "lanes": 10,
     "frameworks": 80,
     "launches": 70,
     "questions": 30,
     "emulator": 30,
-    "accuracy": 110,
+    "accuracy": 100,
     "classic": 80,
     "throughput": 70,
 }

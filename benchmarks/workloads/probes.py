@@ -93,7 +93,9 @@ _COMMON = (
     *_expressions("float", "convert_half(a)", "convert_half_rtz(a)", result="half"),
     *_expressions("half", "as_uint(fma((half2)(a, b), (half2)(b, c), (half2)(c, a)) * (half2)(0.5h))", result="uint"),
     *_expressions("int", "sub_group_reduce_min(a)", "sub_group_scan_inclusive_add(a)", "sub_group_broadcast(a, 5)"),
-    *_expressions("uint", "work_group_scan_exclusive_max(a)"),
+    *_expressions("uint", "work_group_scan_exclusive_max(a)", "work_group_reduce_add(a)"),
+    *_expressions("uint", "dot_acc_sat_4x8packed_uu_uint(a, b, c)", "dot_4x8packed_us_int(a, b) + c"),
+    *_expressions("int", "dot_acc_sat_4x8packed_ss_int(a, b, c)"),
 )
 _NVIDIA = (
     *(_ptx(mnemonic, 3) for mnemonic in ("bfe.s32", "prmt.b32", "shf.l.clamp.b32", "sad.s32", "mad24.hi.s32")),

@@ -6,6 +6,7 @@ Only some work-items make the calls, and the last sub-group is partial.
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -149,7 +150,7 @@ Choice = dict[str, list[Case]]
 """The cases of each type's kernel."""
 
 
-def choose(pick: Callable[[int, Sequence[str]], Sequence[str]], cases: Sequence[Case] = CASES) -> Choice:
+def choose(pick: Callable[[int, Sequence[str]], Sequence[str]], cases: Sequence[Case]) -> Choice:
     """`pick(number, types)` gives those to try the case of that number with."""
     chosen: Choice = {}
     for number, case in enumerate(cases):
@@ -158,8 +159,11 @@ def choose(pick: Callable[[int, Sequence[str]], Sequence[str]], cases: Sequence[
     return chosen
 
 
-#: Each case once.
-ONE_TYPE_EACH = choose(lambda number, types: [types[number % len(types)]])
+def once_each(functions: str = ".*") -> Choice:
+    """The cases whose function's whole name matches, each with one type."""
+    cases = [case for case in CASES if re.fullmatch(functions, re.findall(r"\w*sub_group\w+", case.call)[0])]
+    return choose(lambda number, types: [types[number % len(types)]], cases)
+
 
 _HEADING = """
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable

@@ -27,7 +27,8 @@ def python(*arguments, **settings):
 def kit(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kit") / "kit"
     targets = [f"--target={spec}" for spec in (build.spec, "nvptx:sm_80", "amdgcn:gfx1100")]
-    assert build_kit.main([str(folder), *targets, "--functions", "sqrt|frexp", "--samples", "200"]) == 0
+    functions = "sqrt|frexp|sub_group_(shuffle|ballot)"
+    assert build_kit.main([str(folder), *targets, "--functions", functions, "--samples", "200"]) == 0
     return folder
 
 
@@ -44,7 +45,7 @@ def test_it_runs_on_the_cpu_without_clcbuild(kit, run_on_cpu):
     result = run_on_cpu(kit, "--patience", "10")
     assert result.returncode == 0, result.stdout + result.stderr
     assert re.search(r"(?m)^ok +sqrt +half 0\.\d\d ulp, float 0\.\d\d ulp, double 0\.\d\d ulp", result.stdout)
-    assert "38 passed, 0 failed" in result.stdout
+    assert "40 passed, 0 failed" in result.stdout
 
 
 @pytest.mark.parametrize(("steps", "passes"), [(2, True), (4, False)])
@@ -91,8 +92,8 @@ def on_stand_in(kit, kind, *sections, **settings):
 
 
 def test_it_runs_on_the_stand_in_driver(kit):
-    report = on_stand_in(kit, "cuda", "arguments", "arrays", "frameworks", "launches", "questions", "accuracy")
-    assert len(re.findall(r"(?m)^ok ", report)) == 45
+    report = on_stand_in(kit, "cuda", "arguments", "arrays", "lanes", "frameworks", "launches", "questions", "accuracy")
+    assert len(re.findall(r"(?m)^ok ", report)) == 47
     assert "the largest grid: [2147483647, 65535, 65535]" in report
     assert "does CUDA load a parameter marked .ptr .global: yes" in report
     assert "ok mul.rn and add.rn stay apart" in report
