@@ -61,7 +61,9 @@ ALL_FEATURES = (
 )
 
 #: Those that clang is not told of, since it would then warn at their pragmas. libclc's features.h defines them.
-_MACRO_FEATURES = frozenset({"cl_khr_extended_bit_ops", "cl_ext_float_atomics", *_LATER_EXTENSIONS})
+_MACRO_FEATURES = frozenset(
+    {"cl_khr_extended_bit_ops", "cl_ext_float_atomics", "cl_intel_required_subgroup_size", *_LATER_EXTENSIONS}
+)
 _CLANG_EXTENSIONS = ("cl_clang_storage_class_specifiers", "__cl_clang_variadic_functions", "__cl_clang_bitfields")
 
 

@@ -71,7 +71,7 @@ def variable_sizes(module: Module, space: int, machine: Machine) -> dict[str, in
 
 def check_kernels(module: Module, kernels: Sequence[Kernel], machine: Machine, local_limit: int, advice: str) -> None:
     """Refuse kernels that could never be launched. `advice` is for those with too much local memory."""
-    from clcbuild import entry
+    from clcbuild import entry, sub_groups
 
     sizes = variable_sizes(module, 3, machine)
     for kernel in kernels:
@@ -83,6 +83,11 @@ def check_kernels(module: Module, kernels: Sequence[Kernel], machine: Machine, l
                 f"{advice}"
             )
         entry.check_group_size(kernel)
+        if (required := sub_groups.required_size(module, kernel)) not in (None, machine.arch.sub_group_size):
+            raise BuildError(
+                f"error: the kernel '{name}' requires sub-groups of {required}, and those of {machine.arch.name} have "
+                f"{machine.arch.sub_group_size} work-items; leave that arch out, or drop `intel_reqd_sub_group_size`"
+            )
 
 
 def divide_by_element(module: Module) -> None:

@@ -1,9 +1,10 @@
-// Provides: __clc_read_lane sub_group_all sub_group_any __clc_meet_lanes sub_group_barrier sub_group_broadcast
+// Provides: __clc_read_lane __clc_scan_step sub_group_all sub_group_any __clc_meet_lanes sub_group_barrier sub_group_broadcast
 // Provides: __clc_count_lanes __clc_reduce_step __clc_shuffle_by_reading
-// The first four are for sub-groups of one work-item, and a target with larger ones overrides them.
+// The first five are for sub-groups of one work-item, and a target with larger ones overrides them.
 #include <sub_group/lanes.h>
 
 uint __clc_read_lane(uint value, uint lane) { return value; }
+uint __clc_scan_step(uint value, uint identity, uint step) { return identity; }
 CLC_OVERLOAD int sub_group_all(int predicate) { return predicate != 0; }
 CLC_OVERLOAD int sub_group_any(int predicate) { return predicate != 0; }
 

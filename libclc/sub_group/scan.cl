@@ -3,22 +3,15 @@
 
 #define STEP(word, T, value, step) __clc_scan_step(AS_WORDS(T, value).word, AS_WORDS(T, IDENTITY(T)).word, step)
 
-#if __CLC_SUB_GROUP_SIZE > 1
-#define SCAN(T)                                                                         \
-  _Pragma("unroll") for (uint step = 0; 1 << step < get_max_sub_group_size(); step++) { \
-    T before = BY_WORDS(T, STEP, T, inclusive, step);                                   \
-    inclusive = COMBINE(T, before, inclusive);                                          \
-    exclusive = COMBINE(T, before, exclusive);                                          \
-  }
-#else
-#define SCAN(T)
-#endif
-
-#define DEFINE(T)                        \
-  CLC_OVERLOAD T CLC_NAME(T inclusive) { \
-    T exclusive = IDENTITY(T);           \
-    SCAN(T)                              \
-    return RESULT;                       \
+#define DEFINE(T)                                                                         \
+  CLC_OVERLOAD T CLC_NAME(T inclusive) {                                                  \
+    T exclusive = IDENTITY(T);                                                            \
+    _Pragma("unroll") for (uint step = 0; 1 << step < get_max_sub_group_size(); step++) { \
+      T before = BY_WORDS(T, STEP, T, inclusive, step);                                   \
+      inclusive = COMBINE(T, before, inclusive);                                          \
+      exclusive = COMBINE(T, before, exclusive);                                          \
+    }                                                                                     \
+    return RESULT;                                                                        \
   }
 
 EACH_COLLECTIVE_TYPE(DEFINE)

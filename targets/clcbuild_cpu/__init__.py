@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -40,7 +40,16 @@ class Cpu(Target):
     description = "x86-64 and AArch64 processors, as native libraries"
     suffix = ".so"
     overrides = _HERE / "overrides"
-    primitives = frozenset({"__clc_suspend", "__clc_is_local", "__clc_is_private"})
+    primitives = frozenset(
+        {
+            "__clc_suspend",
+            "__clc_is_local",
+            "__clc_is_private",
+            "__clc_lanes_board",
+            "__clc_sub_group_size",
+            "__clc_take_turns",
+        }
+    )
     arch_macros = ()  # Nothing tells the systems apart.
     joins = True
     runs_ragged_ranges = True
@@ -49,9 +58,15 @@ class Cpu(Target):
 
     gangs: Literal["auto", "always", "never"] = "auto"
     """Which kernels are vectorised across work-items: those estimated to gain, all that can be, or none."""
+    sub_group_size: Literal[1, 2, 4, 8, 16, 32, 64] | None = None
+    """The work-items of a sub-group. By default 1, which is by far the quickest, unless a kernel needs more."""
 
     def archs(self) -> Sequence[Arch]:
-        return tuple(platforms.ARCHS)
+        if self.sub_group_size is None:
+            return tuple(platforms.ARCHS)
+        # The library asks each kernel for its size, so only the program's macro changes.
+        flags = ("-U__CLC_SUB_GROUP_SIZE", f"-D__CLC_SUB_GROUP_SIZE={self.sub_group_size}")
+        return [replace(arch, program_flags=(*arch.program_flags, *flags)) for arch in platforms.ARCHS]
 
     def default_archs(self) -> Sequence[str]:
         return platforms.default_names()
@@ -63,7 +78,8 @@ class Cpu(Target):
         from clcbuild_cpu.lowering import lower
 
         vectors = _VECTORS.get(machine.arch.cpu) if machine.vectorises("work-items") and self.gangs != "never" else None
-        return lower(module, kernels, machine, vectors and vectors._replace(at_any_cost=self.gangs == "always"))
+        vectors = vectors and vectors._replace(at_any_cost=self.gangs == "always")
+        return lower(module, kernels, machine, vectors, self.sub_group_size)
 
     def emit(self, module: NativeModule, machine: Machine) -> bytes:
         return self.join([self.emit_piece(module, machine)], machine.arch)

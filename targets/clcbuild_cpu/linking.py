@@ -45,7 +45,7 @@ def retarget(module: NativeModule, machine: Machine) -> Machine:
 
 
 def generate(module: NativeModule, machine: Machine) -> bytes:
-    platform, generator = platforms.ARCHS[machine.arch], retarget(module, machine)
+    platform, generator = platforms.platform_of(machine.arch), retarget(module, machine)
     if platform.system == "windows":
         for function in module.functions:
             if function.name.startswith("clc_run_") and function.linkage.name == "external":
@@ -54,7 +54,7 @@ def generate(module: NativeModule, machine: Machine) -> bytes:
 
 
 def link(code: Sequence[bytes], arch: Arch) -> bytes:
-    platform, objects = platforms.ARCHS[arch], _with_support(code, platforms.native(arch))
+    platform, objects = platforms.platform_of(arch), _with_support(code, platforms.native(arch))
     if platform.system == "windows":
         return _link_dll(objects, platform.machine)
     if platform.system == "macos":

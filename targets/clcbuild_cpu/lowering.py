@@ -29,6 +29,7 @@ from clcbuild_cpu import (
     local_memory,
     names,
     private_memory,
+    sub_groups,
     tolerance,
     turns,
 )
@@ -37,13 +38,20 @@ from clcbuild_cpu.groups import Worker
 from clcbuild_cpu.scratch import Scratch
 
 
-def lower(module: Module, kernels: Sequence[Kernel], machine: Machine, vectors: Vectors | None) -> Lowered:
+def lower(
+    module: Module,
+    kernels: Sequence[Kernel],
+    machine: Machine,
+    vectors: Vectors | None,
+    sub_group_size: int | None = None,
+) -> Lowered:
     """With `vectors`, kernels also get code for gangs."""
     module = names.rename_clashes(module)
     # This decides whether a 512-bit argument takes one register or two, so a caller and its callee could disagree.
     module.drop_attributes('"min-legal-vector-width"')
     tolerance.tolerate_faults(module)
     conversions.saturate(module)
+    sub_groups.define(module, kernels, machine, sub_group_size)
     variables = local_memory.find_variables(module, machine)
     crowded = private_memory.crowded_functions(module, machine)
     talkers = turns.prepare(module)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from clcbuild.arch import arch_macro
 from clcbuild.runtime import host
-from clcbuild.target import Arch
+from clcbuild.target import ALL_FEATURES, Arch
 
 __all__ = ["native"]
 
@@ -52,6 +52,7 @@ def _arch(platform: Platform, processor: str) -> Arch:
         name=host.arch_name(platform.system, processor),
         triple=f"{platform.machine}-unknown-linux-gnu",
         cpu="generic" if processor == "aarch64" else processor,
+        features=(*ALL_FEATURES, "cl_intel_required_subgroup_size"),
         # Otherwise LLVM spells out each lane of a gather, with a branch.
         llvm_features="+fast-gather" if processor.startswith("x86-64-v") else "",
         # The address spaces stay apart in the IR, which is how local memory is found.
@@ -81,6 +82,11 @@ def default_names() -> tuple[str, ...]:
     return tuple(host.arch_name(host.system(), processor) for processor in processors)
 
 
+def platform_of(arch: Arch) -> Platform:
+    """By its name, since settings change its flags."""
+    return next(platform for each, platform in ARCHS.items() if each.name == arch.name)
+
+
 def native(arch: Arch) -> Arch:
     """An arch as the code generator should see it."""
-    return replace(arch, triple=ARCHS[arch].triple)
+    return replace(arch, triple=platform_of(arch).triple)

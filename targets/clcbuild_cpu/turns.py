@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from clcbuild.ir import I32, VOID, Blocks, Builder, Function, Instruction, Module, Node, Parameter, constant
+from clcbuild.ir import I32, REMOVE, VOID, Blocks, Builder, Function, Instruction, Module, Node, Parameter, constant
 from clcbuild_cpu import graphs
 from clcbuild_cpu.barriers import SUSPEND, WAIT, YIELD
 
@@ -19,6 +19,9 @@ SYNCHRONISING = ("atomicrmw", "cmpxchg", "load atomic", "store atomic", "load vo
 
 #: These follow `barriers.PREPARING_PASSES`, and leave a loop with one edge back, so that its work-items stay together.
 PREPARING_PASSES = ("lower_switch", "loop_simplify", "instruction_namer")
+
+TAKE_TURNS = "__clc_take_turns"
+"""A step that the library asks for, where the work-items of a sub-group exchange values."""
 
 _PRINTS = "clc.prints"
 """Marks the atomic operations that only claim room for output. Inlining keeps the mark."""
@@ -40,7 +43,11 @@ def prepare(module: Module) -> list[str]:
     if (printf := module.functions.get("printf")) and not printf.is_variadic:  # A variadic one is the program's own.
         for function in filter(None, map(module.functions.get, module.reachable([printf.name]))):
             module.add(function.rewrite(lambda each, _: replace(each, metadata=((_PRINTS, str(Node())),)), "atomicrmw"))
-    return [name for name, function in module.functions.items() if any(map(_talks, function.find(*SYNCHRONISING)))]
+    return [name for name, function in module.functions.items() if _may_take_turns(function)]
+
+
+def _may_take_turns(function: Function) -> bool:
+    return function.has(f"@{TAKE_TURNS}") or any(map(_talks, function.find(*SYNCHRONISING)))
 
 
 def _talks(instruction: Instruction) -> bool:
@@ -49,7 +56,7 @@ def _talks(instruction: Instruction) -> bool:
 
 def add_turns(module: Module, item: Function) -> bool:
     """Returns whether the work-item needs any."""
-    if not any(map(_talks, item.find(*SYNCHRONISING))):
+    if not _may_take_turns(item):
         return False
     blocks = item.blocks
     successors = {label: block[-1].labels for label, block in blocks.items()}
@@ -75,7 +82,7 @@ def add_turns(module: Module, item: Function) -> bool:
     urgencies = dict(zip(sorted(order, key=order.__getitem__, reverse=True), itertools.count(WAIT + 1)))
     for label, index in sorted(order, reverse=True):
         blocks[label].insert(index, _yield(urgencies[label, index]))
-    module.add(item.with_blocks(blocks))
+    module.add(item.with_blocks(blocks).rewrite(lambda *_: REMOVE, f"@{TAKE_TURNS}"))
     module.add(Function.define(YIELD, VOID, [Parameter(I32)], {}, attributes=("nomerge", "nounwind")))
     return True
 
@@ -99,7 +106,10 @@ def _split_back_edges(out: Builder, header: str, body: set[str]) -> Iterator[str
 
 
 def _hazards(blocks: Blocks, ranks: Mapping[str, int]) -> set[_Place]:
-    """The volatile accesses of local memory that can follow another with no barrier between, one of them a store."""
+    """The volatile accesses of local memory that can follow another with no barrier between, one of them a store.
+
+    The steps that the library asks for count too.
+    """
     found: set[_Place] = set()
     before, pending = dict.fromkeys(ranks, _NOTHING), list(ranks)
     while pending:
@@ -107,6 +117,8 @@ def _hazards(blocks: Blocks, ranks: Mapping[str, int]) -> set[_Place]:
         for index, each in enumerate(blocks[label]):
             if each.callee == SUSPEND:
                 last = _NOTHING
+            elif each.callee == TAKE_TURNS:
+                found.add((label, index))
             elif "volatile" in each.flags and not each.orderings and each.address.type.space in _MAYBE_LOCAL_SPACES:
                 this = _STORED if each.op == "store" else _LOADED
                 if last and _STORED in (last, this):

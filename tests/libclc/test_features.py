@@ -30,9 +30,9 @@ def macros(spec, std):
 @pytest.mark.parametrize("spec", SPECS)
 def test_extension_macros_are_those_that_the_arch_claims(spec):
     claimed = {name for name in arch_of(spec).features if name.startswith("cl_")}
-    early = {name for name in claimed - FROM_2_0 if not name.startswith("cl_khr_subgroup_")}
+    early = {name for name in claimed - FROM_2_0 if not name.startswith(("cl_khr_subgroup_", "cl_intel_"))}
     for std, expected in (("CL1.2", early), ("CL3.0", claimed)):
-        assert {name for name in macros(spec, std) if re.match("cl_(khr|amd|ext)_", name)} == expected
+        assert {name for name in macros(spec, std) if re.match("cl_(khr|amd|ext|intel)_", name)} == expected
 
 
 @pytest.mark.parametrize("spec", SPECS)

@@ -55,6 +55,11 @@
 #define cl_khr_subgroup_shuffle_relative 1
 #endif
 
+#if defined(__CLC_HAS_cl_intel_required_subgroup_size) && defined(__opencl_subgroup_builtins)
+#pragma OPENCL EXTENSION cl_intel_required_subgroup_size : begin
+#define cl_intel_required_subgroup_size 1
+#endif
+
 #ifdef __CLC_HAS_cl_khr_integer_dot_product
 #pragma OPENCL EXTENSION cl_khr_integer_dot_product : begin
 #define cl_khr_integer_dot_product 1

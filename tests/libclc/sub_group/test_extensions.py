@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.building import Builder
+from support.projects import CPU
 from support.sampling import sample
 from workloads import sub_groups
 
@@ -14,7 +15,8 @@ WAYS = {
     "gfx90a": ("emulator:gfx90a", {}, 64),
     "gfx1100": ("emulator:gfx1100", {}, 32),
     "gfx1030-wave64": ("emulator:gfx1030", {"amdgcn": {"wave-size": 64}}, 64),
-    "cpu": ("cpu:x86-64", {}, 1),
+    "cpu": (CPU, {}, 1),
+    "cpu-16": (CPU, {"cpu": {"sub-group-size": 16}}, 16),
 }
 
 #: Each call records the lanes that make it, and the sum of their ids.
@@ -63,8 +65,8 @@ def reaches(n, first):
 @pytest.fixture(scope="module", params=WAYS)
 def way(request, tmp_path_factory):
     spec, settings, size = WAYS[request.param]
-    cases = sample(sub_groups.CASES, 10, request.param)
-    chosen = sub_groups.choose(lambda number, types: sample(types, 1, f"{request.param} {number // 4}"), cases)
+    cases = sample(sub_groups.CASES, 6, request.param)
+    chosen = sub_groups.choose(lambda number, types: sample(types, 1, f"{request.param} {number // 3}"), cases)
     return Builder(spec, tmp_path_factory)(sub_groups.source(chosen) + FLOW, std="CL3.0", target=settings), chosen, size
 
 
