@@ -2,8 +2,9 @@
 
     python benchmarks/opencl_launch.py [--cpu-time] [--device opencl:N]
 
-The kernel is a saxpy over 256 floats, so nearly all of the time is overhead. PyOpenCL is used in its quickest way: one
-kernel object that knows its scalars' types. The hardware kit runs `launches` too, so that needs no clcbuild.
+The kernel is a saxpy over 256 floats, so nearly all of the time is overhead. PyOpenCL has one kernel object, which
+takes NumPy's scalars as usual or, in its quickest way, has been told their dtypes. The hardware kit runs `launches`
+too, so that needs no clcbuild.
 """
 
 import argparse
@@ -28,42 +29,44 @@ def launches(saxpy: Any, device: Any, clock: Callable[[], float] = time.perf_cou
     known = (each for platform in cl.get_platforms() for each in platform.get_devices())
     context = cl.Context([next(each for each in known if device.description.startswith(each.name.strip()))])
     queue = cl.CommandQueue(context)
-    theirs = cl.Kernel(cl.Program(context, SOURCE).build(), "saxpy")
-    theirs.set_scalar_arg_dtypes([None, None, np.float32, np.int32])
+    program = cl.Program(context, SOURCE).build()
+    usual, typed = cl.Kernel(program, "saxpy"), cl.Kernel(program, "saxpy")
+    typed.set_scalar_arg_dtypes([None, None, np.float32, np.int32])
     y, x = device.zeros(SIZE), device.zeros(SIZE)
     lent_y, lent_x = (arrays.zeros(queue, SIZE, np.float32) for _ in range(2))
-    their_y, their_x, size, factors = lent_y.data, lent_x.data, (SIZE,), itertools.count(2.0)
+    their_y, their_x, size = lent_y.data, lent_x.data, (SIZE,)
     pairs, their_pairs = itertools.cycle([(y, x), (x, y)]), itertools.cycle([(their_y, their_x), (their_x, their_y)])
+    factors = itertools.cycle([2.0, 3.0, 4.0])
 
-    def with_events() -> None:
-        """As PyOpenCL's own operations on arrays do."""
-        waited = lent_y.events + lent_x.events
-        lent_y.add_event(theirs(queue, size, None, lent_y.data, lent_x.data, 2.0, SIZE, wait_for=waited))
+    def peers(kernel: Any, factor: Callable[[float], Any], count: Any) -> list[Callable[[], Any]]:
+        """For arrays it waits for their events and adds its own, as ours does and as its own operations do."""
+        a, their_factors = factor(2), itertools.cycle(map(factor, (2, 3, 4)))
+        return [
+            lambda: kernel(queue, size, None, their_y, their_x, a, count),
+            lambda: kernel(queue, size, None, *next(their_pairs), next(their_factors), count),
+            lambda: lent_y.add_event(
+                kernel(queue, size, None, lent_y.data, lent_x.data, a, count, wait_for=lent_y.events + lent_x.events)
+            ),
+        ]
 
-    def plain() -> None:
-        theirs(queue, size, None, their_y, their_x, 2.0, SIZE)
-
-    def lent() -> None:
-        saxpy(lent_y, lent_x, 2.0, SIZE, global_size=SIZE)
-
-    kinds: dict[str, tuple[Callable[[], Any], Callable[[], Any], Callable[[], Any]]] = {
-        "the same arguments": (lambda: saxpy(y, x, 2.0, SIZE, global_size=SIZE), device.synchronize, plain),
+    ours = {
+        "the same arguments": (lambda: saxpy(y, x, 2.0, SIZE, global_size=SIZE), device.synchronize),
         "arrays and a number changing": (
             lambda: saxpy(*next(pairs), next(factors), SIZE, global_size=SIZE),
             device.synchronize,
-            lambda: theirs(queue, size, None, *next(their_pairs), next(factors), SIZE),
         ),
-        "PyOpenCL's arrays, both with events": (lent, queue.finish, with_events),
-        "PyOpenCL's arrays, it without events": (lent, queue.finish, plain),
+        "PyOpenCL's arrays": (lambda: saxpy(lent_y, lent_x, 2.0, SIZE, global_size=SIZE), queue.finish),
+        "prepared": (saxpy.prepare(y, x, 2.0, SIZE, global_size=SIZE), device.synchronize),
     }
-    for kind, (ours, wait, peer) in kinds.items():
+    theirs = list(zip(peers(usual, np.float32, np.int32(SIZE)), peers(typed, float, SIZE), strict=True))
+    for (kind, (launch, wait)), (first, second) in zip(ours.items(), [*theirs, theirs[0]], strict=True):
         for waiting in ("once", "for each"):
-            calls = {"ours": ours, "peer": peer}
+            calls = {"clcbuild": launch, "PyOpenCL": first, "with dtypes": second}
             if waiting != "once":
-                calls = {"ours": _then(ours, wait), "peer": _then(peer, queue.finish)}
+                calls = {name: _then(call, wait if call is launch else queue.finish) for name, call in calls.items()}
             times = per_call(calls, _then(wait, queue.finish), clock, calls=200)
-            figures = f"{times['ours'] * 1e6:8.2f} us, PyOpenCL {times['peer'] * 1e6:8.2f} us"
-            yield f"{f'{kind}, waiting {waiting}':56}{figures}{times['peer'] / times['ours']:7.2f}x as fast"
+            figures = ", ".join(f"{name} {seconds * 1e6:6.2f} us" for name, seconds in times.items())
+            yield f"{f'{kind}, waiting {waiting}':48}{figures}"
 
 
 def _then(first: Callable[[], Any], second: Callable[[], Any]) -> Callable[[], Any]:
@@ -79,7 +82,7 @@ def other_costs(saxpy: Any, device: Any, clock: Callable[[], float] = time.perf_
     }
     times = per_call(calls, device.synchronize, clock, calls=5)
     for name, seconds in times.items():
-        yield f"{f'2**20 items, {name}':56}{seconds * 1e6:8.2f} us{seconds / times['a round range']:7.2f}x the first"
+        yield f"{f'2**20 items, {name}':52}{seconds * 1e6:8.2f} us{seconds / times['a round range']:7.2f}x the first"
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import os
 import struct
 import sys
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from typing import Any
 
@@ -88,7 +88,11 @@ class Api:
         if os.name == "posix":
             os.register_at_fork(after_in_child=lambda: setattr(self, "forked", True))
 
-    def raw(self, name: str) -> Any:
+    def quick(self, name: str) -> Callable[..., int]:
+        """`symbol`, for a function that does not wait, and so can keep the GIL."""
+        return ctypes.cast(self.symbol(name), ctypes.PYFUNCTYPE(c_int))
+
+    def symbol(self, name: str) -> Any:
         """A function with no declared parameters, which is quicker. It takes ctypes values, bytes and C ints."""
         try:
             return self._library[f"cl{name}"]
@@ -98,7 +102,7 @@ class Api:
     def function(self, name: str) -> Any:
         self.refuse_fork()
         if name not in self._functions:
-            function = self.raw(name)
+            function = self.symbol(name)
             codes = _PARAMETERS.get(name, "puzpp" if name.endswith("Info") else "p")
             function.argtypes = [_TYPES[code] for code in codes]
             function.restype = c_void_p if name.startswith(("Create", "SVMAlloc")) else c_int
@@ -157,6 +161,9 @@ class Api:
             return []
         self.call(name, *arguments, count.value, found := (c_void_p * count.value)(), None)
         return list(found)
+
+
+handle_bytes = struct.Struct("P").pack
 
 
 def handle_array(handles: Sequence[int]) -> Any:

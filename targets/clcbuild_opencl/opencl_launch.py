@@ -13,14 +13,14 @@ from typing import Any
 from clcbuild.runtime import abi, staging
 from clcbuild.runtime.devices import HOST, Array, Call, Found, Limits, Range, refusal
 
-from . import opencl_pyopencl
+from . import opencl_pyopencl, opencl_repeating
+from .opencl_api import handle_bytes
 from .opencl_code import BinaryCode, SourceCode
-from .opencl_kernel import Argument, Kernel, handle_bytes
+from .opencl_kernel import Argument, Kernel
 from .opencl_memory import Context, Queue
 from .opencl_queues import Queues
+from .opencl_repeating import Bound, Form
 from .opencl_slices import Slice, Slices, Tangled
-
-Bound = Callable[[bytes, Sequence[Found]], None]
 
 _PREFERRED_LOCAL_SIZE = 256
 _REMEMBERED_DEFINES = 64
@@ -34,8 +34,12 @@ class Launcher:
         self._device, self._queues, self._code, self._signature = device, queues, code, signature
         self._name, self._hardware, self._parameters = signature.name, queues.hardware, code.parameters(signature)
         self._prints = bool(code.binary.kernels[signature.name].get("prints"))
-        self._format, self._split = signature.arguments_format(), _splitter(signature, len(self._parameters))
-        self._buffers, self._locals = self._numbers_of(abi.BUFFER), self._numbers_of(abi.LOCAL)
+        layouts = [struct.Struct(f"<{each.layout()[0]}") for each in self._parameters]
+        self._sizes = [layout.size for layout in layouts]
+        self._places = list(itertools.accumulate((len(each.unpack(bytes(each.size))) for each in layouts), initial=0))
+        """Where each parameter starts in a call's values."""
+        self._format, self._split = signature.arguments_format(), _splitter(signature, self._sizes)
+        self._buffers = self._numbers_of(abi.BUFFER)
         self._kernels: weakref.WeakKeyDictionary[Queue, Kernel] = weakref.WeakKeyDictionary()
         self._shifting: weakref.WeakKeyDictionary[Queue, Kernel | None] = weakref.WeakKeyDictionary()
         self._specialised: dict[str, Launcher] = {}
@@ -94,81 +98,43 @@ class Launcher:
         lent = opencl_pyopencl.is_array(array.owner)
         return int(array.owner.context.int_ptr) if lent else self._queues.own.context.handle
 
-    def _arguments(self, packed: bytes, local_bytes: int) -> list[Any]:
-        """The bytes of each, and the sizes of local memory. The block has only where each part of that starts."""
-        arguments: list[Any] = list(self._split(packed))
-        for number in reversed(self._locals):
-            start = int.from_bytes(arguments[number], "little")
-            arguments[number], local_bytes = max(1, local_bytes - start), start
-        return arguments
+    def _local_sizes(self, call: Call) -> dict[int, int]:
+        """OpenCL has no local memory of 0 bytes."""
+        values = self._split(self._format.pack(*call.values))
+        ends = zip(self._numbers_of(abi.LOCAL), call.local_ends, strict=True)
+        return {number: max(1, end - int.from_bytes(values[number], "little")) for number, end in ends}
+
+    def _numbers(self, call: Call) -> list[int]:
+        """For each of a call's arrays, that of its parameter."""
+        return [self._places.index(place) for place, _, _ in call.arrays]
 
     def bind_call(self, call: Call, work: Range, stream: int | None) -> Bound | None:
         queue, arrays = self._queue(call, stream), [array for *_, array in call.arrays]
         if self._prints or not queue.is_in_order or self._numbers_of(abi.IMAGE, abi.SAMPLER):
             return None
-        if not all(array.stream == queue.handle and array.pooled and array.size for array in arrays):
-            return None
-        if any(array.offset for array in arrays):
+        if any(each.stream != queue.handle or not each.pooled or not each.size or each.offset for each in arrays):
             return None
         # It must not keep this call's arrays alive.
-        entries = [(place, parameter, array._replace(owner=None)) for place, parameter, array in call.arrays]
-        slowly = functools.partial(self._launch_again, entries, call.local_bytes, work, stream)
+        bare = Call([], call.local_bytes, stream, call.local_ends)
+        bare.arrays = [(place, parameter, array._replace(owner=None)) for place, parameter, array in call.arrays]
+        slowly = functools.partial(self._launch_again, bare, work)
+        form = Form(queue, self._kernel(queue), self._split, self._sizes, self._local_sizes(call), slowly)
         numbers = self._numbers(call)
         if arrays and opencl_pyopencl.is_array(arrays[0].owner):
-            places = [(number, self._buffers.index(number), self._parameters[number].writable) for number in numbers]
-            read = functools.partial(self._arguments, local_bytes=call.local_bytes)
-            return opencl_pyopencl.bind(queue, self._kernel(queue), work, read, places, slowly)
-        sizes = {number: array.size for number, array in zip(numbers, arrays, strict=True)}
-        return self._bind_own(queue, work, call.local_bytes, sizes, slowly)
+            written = [self._buffers.index(number) for number in numbers if self._parameters[number].writable]
+            return opencl_pyopencl.bind(form, work, {each: self._buffers.index(each) for each in numbers}, written)
+        finders = {
+            number: functools.partial(queue.window, each.size) for number, each in zip(numbers, arrays, strict=True)
+        }
+        return opencl_repeating.bind(form, form.kernel.enqueuer(queue, work), queue.table.starts, finders)
 
-    def _numbers(self, call: Call) -> list[int]:
-        """For each of a call's arrays, that of its parameter."""
-        names = [each.name for each in self._parameters]
-        return [names.index(parameter.name) for _, parameter, _ in call.arrays]
-
-    def _bind_own(self, queue: Queue, work: Range, local_bytes: int, sizes: Mapping[int, int], slowly: Bound) -> Bound:
-        """For `Device`'s arrays. A call that repeats the last one is one call into the driver."""
-        kernel, table, api, binding = self._kernel(queue), queue.table, queue.api, object()
-        lock, enqueue = table.lock, kernel.enqueuer(queue, work)
-
-        def assign(packed: bytes) -> bool:
-            arguments = self._arguments(packed, local_bytes)
-            for number, size in sizes.items():
-                if not (buffer := queue.starting_at(int.from_bytes(arguments[number], "little"), size)):
-                    return False
-                arguments[number] = handle_bytes(buffer)
-            kernel.assign(arguments, table.releases)
-            kernel.packed, kernel.binding = packed, binding
-            return True
-
-        def launch(packed: bytes, arrays: Sequence[Found]) -> None:
-            if api.forked:
-                api.refuse_fork()
-            with lock:
-                is_set = packed == kernel.packed and binding is kernel.binding and table.releases == kernel.releases
-                if is_set or assign(packed):
-                    if status := enqueue(0, None, None):
-                        raise kernel.failure(status)
-                    return
-            slowly(packed, arrays)
-
-        return launch
-
-    def _launch_again(
-        self,
-        entries: Sequence[tuple[int, abi.Parameter, Array]],
-        local_bytes: int,
-        work: Range,
-        stream: int | None,
-        packed: bytes,
-        arrays: Sequence[Found],
-    ) -> None:
-        """For a call with the traits of a quick one, whose arrays turn out to start where no buffer can."""
-        call = Call(list(self._format.unpack(packed)), local_bytes, stream)
+    def _launch_again(self, bare: Call, work: Range, packed: bytes, arrays: Sequence[Found]) -> None:
+        """For a call with the traits of `bare`, whose arrays turn out to start where no buffer can."""
+        call = Call(list(self._format.unpack(packed)), bare.local_bytes, bare.stream, bare.local_ends)
         given = (each for each in arrays if each[0] is not None)
-        for (place, parameter, array), (owner, address, _) in zip(entries, given, strict=True):
+        for (place, parameter, array), (owner, address, _) in zip(bare.arrays, given, strict=True):
             call.arrays.append((place, parameter, array._replace(owner=owner, address=address)))
-        self.launch(call, work, stream)
+        self.launch(call, work, call.stream)
 
     def launch(self, call: Call, work: Range, stream: int | None) -> None:
         queue = self._queue(call, stream)
@@ -187,17 +153,18 @@ class Launcher:
             values = stack.enter_context(staging.staged(self._name, call, queue)) if waits else call.values
             kernel, arguments = self._gather(queue, call, values, stack)
             with queue.table.lock:
-                kernel.assign(arguments, None)
-                if status := kernel.enqueuer(queue, work)(0, None, None):
+                kernel.assign(arguments)
+                if status := kernel.enqueuer(queue, work)():
                     raise kernel.failure(status)
             queue.keep_order()
 
     def _gather(
         self, queue: Queue, call: Call, values: Sequence[Any], stack: contextlib.ExitStack
-    ) -> tuple[Kernel, list[Argument]]:
+    ) -> tuple[Kernel, dict[int, Argument]]:
         """The kernel to launch and its arguments. The end of `stack` brings back what had to be copied for it."""
-        arguments, slices = self._arguments(self._format.pack(*values), call.local_bytes), []
-        samplers = {number: int.from_bytes(arguments[number], "little") for number in self._numbers_of(abi.SAMPLER)}
+        given, slices = self._split(self._format.pack(*values)), []
+        arguments: dict[int, Argument] = {**dict(enumerate(given)), **self._local_sizes(call)}
+        samplers = {number: int.from_bytes(given[number], "little") for number in self._numbers_of(abi.SAMPLER)}
         for number, (place, parameter, array) in zip(self._numbers(call), call.arrays, strict=True):
             if not array.size:
                 arguments[number] = _NULL
@@ -218,7 +185,7 @@ class Launcher:
             from .opencl_images import Image
 
             try:
-                image = Image(queue, parameter, arguments[number], self._code.text, samplers.values())
+                image = Image(queue, parameter, given[number], self._code.text, samplers.values())
             except ValueError as error:
                 raise refusal(self._name, parameter, error) from None
             arguments[number] = handle_bytes(stack.enter_context(image.of(where)))
@@ -243,11 +210,10 @@ class Launcher:
         return self._shifting[queue]
 
 
-def _splitter(signature: abi.Signature, count: int) -> Callable[[bytes], tuple[bytes, ...]]:
-    """What takes the bytes of each of the first `count` parameters from a block."""
-    offsets, codes, end = signature.block()[1], [], 0
-    for parameter, offset in itertools.islice(zip(signature.parameters, offsets, strict=False), count):
-        size = struct.calcsize(f"<{parameter.layout()[0]}")
+def _splitter(signature: abi.Signature, sizes: Sequence[int]) -> Callable[[bytes], tuple[bytes, ...]]:
+    """What takes the bytes of the first parameters, which have these sizes, from a block."""
+    codes, end = [], 0
+    for size, offset in zip(sizes, signature.block()[1], strict=False):
         codes.append(f"{offset - end}x{size}s")
         end = offset + size
     return struct.Struct("".join(codes)).unpack_from

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import itertools
 import sys
 import threading
@@ -20,7 +21,7 @@ from typing import Any, NamedTuple
 from clcbuild.runtime.devices import DeviceError
 from clcbuild.runtime.memory import Memory, OutOfMemory
 
-from .opencl_api import handle_array, size_array
+from .opencl_api import failure, handle_array, handle_bytes, size_array
 from .opencl_hardware import Hardware
 
 READ_WRITE = 1
@@ -63,6 +64,7 @@ def _new_table() -> SimpleNamespace:
     """What is known of a queue's buffers. It holds plain values, so that several copies of this module can share it."""
     return SimpleNamespace(
         buffers={},  # By number: the handle, the size, and the sub-buffers by their offset and size.
+        starts={},  # The bytes of each handle, by those of its address.
         numbers=itertools.count(),
         used_bytes=0,
         releases=0,  # A new buffer may get the handle of one that was released, and is then another argument.
@@ -110,6 +112,7 @@ class Queue(Memory):
         self._buffers: dict[int, tuple[int, int, dict[tuple[int, int], int]]] = self.table.buffers
         self.followed: dict[int, object] = {}
         """By their ids, some of PyOpenCL's events that all later commands here come after."""
+        self._finish = functools.partial(self.api.symbol("Finish"), c_void_p.from_param(handle))
         self._clock: tuple[int, int] | None = None
 
     def enqueue(self, command: str, *arguments: Any) -> None:
@@ -149,12 +152,10 @@ class Queue(Memory):
         number, offset = divmod(address, 1 << _OFFSET_BITS)
         return Place(self._buffers[number][0], offset, size)
 
-    def starting_at(self, address: int, size: int) -> int | None:
-        """A buffer that starts at this address, if the device allows one. The caller holds the table's lock."""
-        number, offset = divmod(address, 1 << _OFFSET_BITS)
+    def window(self, size: int, address: bytes, arrays: object) -> bytes | None:
+        """A sub-buffer that starts at this address, if the device allows one. The caller holds the table's lock."""
+        number, offset = divmod(int.from_bytes(address, "little"), 1 << _OFFSET_BITS)
         buffer, _, windows = self._buffers[number]
-        if not offset:
-            return buffer
         if offset % self.hardware.alignment:
             return None
         if (window := windows.pop((offset, size), None)) is None:
@@ -162,7 +163,7 @@ class Queue(Memory):
                 self._release([windows.pop(next(iter(windows)))])
             window = self.context.new_window(Place(buffer, offset, size))
         windows[offset, size] = window  # It is now the last to go.
-        return window
+        return handle_bytes(window)
 
     def _release(self, buffers: Sequence[int]) -> None:
         self.table.releases += 1
@@ -186,6 +187,7 @@ class Queue(Memory):
             while not (number := next(table.numbers) % _NUMBERS) or number in table.buffers:
                 pass
             table.buffers[number] = buffer, size, {}
+            table.starts[(number << _OFFSET_BITS).to_bytes(8, "little")] = handle_bytes(buffer)
             table.used_bytes += size
         return int(number << _OFFSET_BITS)
 
@@ -193,6 +195,7 @@ class Queue(Memory):
         self.api.refuse_fork()  # The lock may be held for ever.
         with self.table.lock:
             buffer, size, windows = self._buffers.pop(address >> _OFFSET_BITS)
+            del self.table.starts[address.to_bytes(8, "little")]
             self.table.used_bytes -= size
             self._release([*windows.values(), buffer])
 
@@ -215,7 +218,10 @@ class Queue(Memory):
         self.enqueue("FillBuffer", place.buffer, pattern, len(pattern), place.offset, size)
 
     def synchronize(self) -> None:
-        self.api.call("Finish", self.handle)
+        if self.api.forked:
+            self.api.refuse_fork()
+        if status := self._finish():
+            raise failure("Finish", status)
 
     def mark(self) -> _Mark | float:
         """Profiling slows each launch on its queue, so a second queue has it, and runs a small command between ours."""

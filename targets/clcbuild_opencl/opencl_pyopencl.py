@@ -1,25 +1,31 @@
 """Takes `pyopencl.array.Array` as it is: in its context, on its queue, and in the order of its events.
 
-Such an array has no address. Its offset into its buffer stands in for one, and a launch looks at the array itself.
+Such an array has no address. It gets a number in place of one, which tells its alignment and whether it is the same as
+in the last call, and a launch looks at the array itself. A buffer's handle would not do, since those are used again.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import itertools
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from ctypes import byref, c_void_p
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from ctypes import c_void_p
 from typing import Any
 
 from clcbuild.runtime.devices import Array, Found, Range
 from clcbuild.runtime.memory import Traits, traits_of
 
-from .opencl_kernel import Kernel, handle_bytes
+from . import opencl_repeating
+from .opencl_api import handle_bytes
 from .opencl_memory import Place, Queue
 from .opencl_queues import Queues
+from .opencl_repeating import Bound, Form
 
 _PARENT_BUFFER = 0x1107
+_ALIGNMENT = 128  # The most that a type asks for.
 _REMEMBERED_TRAITS, _REMEMBERED_EVENTS = 1024, 64
 
 
@@ -33,10 +39,24 @@ class Reader:
         self._find_device = find_device
         self._known: dict[tuple[Any, ...], tuple[Traits, object]] = {}
         """Each with the queue or context that keeps the handle in its key from passing to another."""
+        self._seen: dict[int, tuple[tuple[Any, ...], int, Traits, object]] = {}
+        """By the id of each array that is alive: its fields, what they gave, and what removes this entry."""
+        self._serials = itertools.count(1)
 
     def read(self, array: Any) -> Found:
+        fields = array.base_data, array.offset, array.queue, array.dtype, array.shape, array.strides
+        seen = self._seen.get(id(array))
+        if seen is None or seen[0] != fields:
+            seen = self._first_sight(array, fields)
+        return array, seen[1], seen[2]
+
+    def _first_sight(self, array: Any, fields: tuple[Any, ...]) -> tuple[tuple[Any, ...], int, Traits, object]:
         key = array.dtype, array.shape, array.strides, (array.queue or array.context).int_ptr, type(array.base_data)
-        return array, array.offset, (self._known.get(key) or self._describe(array, key))[0]
+        known = self._known.get(key) or self._describe(array, key)
+        address = next(self._serials) * _ALIGNMENT + array.offset % _ALIGNMENT
+        kept = known, weakref.ref(array, functools.partial(self._seen.pop, id(array)))
+        seen = self._seen[id(array)] = fields, address, known[0], kept
+        return seen
 
     def _describe(self, array: Any, key: tuple[Any, ...]) -> tuple[Traits, object]:
         queue, context = array.queue, array.context
@@ -52,8 +72,8 @@ class Reader:
 
 def place(queue: Queue, array: Array) -> tuple[Place, bool]:
     """Also whether its buffer can have sub-buffers, which it cannot if it is one."""
-    buffer = array.owner.base_data.int_ptr
-    return Place(buffer, array.address, array.size), not queue.api.number("MemObject", buffer, _PARENT_BUFFER)
+    buffer, start = array.owner.base_data.int_ptr, array.owner.offset - array.offset
+    return Place(buffer, start, array.size), not queue.api.number("MemObject", buffer, _PARENT_BUFFER)
 
 
 def shared_pointer(array: Any) -> c_void_p:
@@ -94,65 +114,33 @@ def _note_followed(queue: Queue, event: object) -> None:
     queue.followed[id(event)] = event
 
 
-def bind(
-    queue: Queue,
-    kernel: Kernel,
-    work: Range,
-    read: Callable[[bytes], list[Any]],
-    places: Sequence[tuple[int, int, bool]],
-    slowly: Callable[[bytes, Sequence[Found]], None],
-) -> Callable[[bytes, Sequence[Found]], None]:
-    """What launches with arrays that are all in buffers, and all have this queue, which runs its commands in order.
+def bind(form: Form, work: Range, pointers: Mapping[int, int], written: Sequence[int]) -> Bound:
+    """What launches with arrays that are all in buffers, and all have the form's queue.
 
-    `read` gives the arguments in a block. `places` has, for each array, its number among the parameters and among
-    the pointers, and whether it is written.
+    `pointers` has each array's place among a call's arrays, by its parameter's number. `written` has some of those.
     """
-    api, lock, followed, binding = queue.api, queue.table.lock, queue.followed, object()
-    enqueue, adopt = kernel.enqueuer(queue, work), sys.modules["pyopencl"].Event.from_int_ptr
-    numbers, pointers = [number for number, _, _ in places], [pointer for _, pointer, _ in places]
-    written = [pointer for _, pointer, is_written in places if is_written]
-    done = c_void_p()
-    answer = byref(done) if written else None
-    buffers: list[Callable[[], Any]] = [lambda: None] * (max(pointers) + 1)
-
-    def assign(packed: bytes, arrays: Sequence[Found]) -> bool:
-        arguments, kernel.packed = read(packed), None
-        for number, pointer, _ in places:
-            array, offset, _ = arrays[pointer]
-            if offset:
-                return False
-            arguments[number], buffers[pointer] = handle_bytes(array.base_data.int_ptr), _weakly(array.base_data)
-        kernel.assign(arguments, 0, numbers)
-        kernel.packed, kernel.binding = packed, binding
-        return True
+    queue, done, places = form.queue, c_void_p(), list(pointers.values())
+    api, lock, followed, adopt = queue.api, queue.table.lock, queue.followed, sys.modules["pyopencl"].Event.from_int_ptr
+    finders = {number: functools.partial(_buffer_at, place) for number, place in pointers.items()}
+    repeat = opencl_repeating.bind(form, form.kernel.enqueuer(queue, work, done if written else None), {}, finders)
 
     def launch(packed: bytes, arrays: Sequence[Found]) -> None:
+        for place in places:
+            if (events := arrays[place][0].events) and id(events[-1]) not in followed:
+                _follow(queue, events)
         if api.forked:
             api.refuse_fork()
         with lock:
-            is_set = packed == kernel.packed and binding is kernel.binding
-            for pointer in pointers:
-                array = arrays[pointer][0]
-                if array.base_data is not buffers[pointer]():
-                    is_set = False
-                if (events := array.events) and id(events[-1]) not in followed:
-                    _follow(queue, events)
-            if is_set or assign(packed, arrays):
-                if status := enqueue(0, None, answer):
-                    raise kernel.failure(status)
-                if written:
-                    _note_followed(queue, event := adopt(done.value, False))
-                    for pointer in written:
-                        arrays[pointer][0].events[:] = (event,)
-                return
-        slowly(packed, arrays)
+            repeat(packed, arrays)
+            handle, done.value = done.value, None
+        if handle:  # The slow way has dealt with the events itself.
+            _note_followed(queue, event := adopt(handle, False))
+            for place in written:
+                arrays[place][0].events[:] = (event,)
 
     return launch
 
 
-def _weakly(buffer: object) -> Callable[[], Any]:
-    """Handles are used again, so only the object tells that an argument is the same. Not all can be referred to."""
-    try:
-        return weakref.ref(buffer)
-    except TypeError:
-        return lambda: None
+def _buffer_at(place: int, address: bytes, arrays: Sequence[Found]) -> bytes | None:
+    array = arrays[place][0]
+    return None if array.offset else handle_bytes(array.base_data.int_ptr)

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from clcbuild.runtime import abi
 from clcbuild.runtime.memory import OutOfMemory
 
-from .opencl_kernel import Argument, Kernel, handle_bytes
+from .opencl_api import handle_bytes
+from .opencl_kernel import Argument, Kernel
 from .opencl_memory import READ_WRITE, Place, Queue
 from .opencl_signatures import type_of
 
@@ -61,7 +62,7 @@ def shifting_kernel(name: str, parameters: Sequence[abi.Parameter], required_siz
 class Slices:
     """Those of one launch. The end of `stack` brings back what was copied."""
 
-    def __init__(self, queue: Queue, arguments: list[Argument], stack: contextlib.ExitStack) -> None:
+    def __init__(self, queue: Queue, arguments: dict[int, Argument], stack: contextlib.ExitStack) -> None:
         self._queue, self._arguments, self._stack = queue, arguments, stack
 
     def fill_in(
@@ -75,7 +76,8 @@ class Slices:
             offsets = dict.fromkeys(buffer_numbers, 0)
             for place, start, _, _, number in slices:
                 self._arguments[number], offsets[number] = handle_bytes(place.buffer), place.offset + start
-            self._arguments += [offset.to_bytes(8, "little") for offset in offsets.values()]
+            for number, offset in enumerate(offsets.values(), len(self._arguments)):
+                self._arguments[number] = offset.to_bytes(8, "little")
             return kernel
         for group in groups:
             if self._is_tangled(group):
