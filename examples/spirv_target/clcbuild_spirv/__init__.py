@@ -1,4 +1,7 @@
-"""SPIR-V modules for `clCreateProgramWithIL`, as an example of a target that is not part of clcbuild."""
+"""SPIR-V for OpenCL devices, as an example of a target that is not part of clcbuild.
+
+Its kernels run with `device="opencl:N"` where the driver takes SPIR-V, as Intel's do, and the wheel holds no source.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from clcbuild.errors import BuildError
 from clcbuild.target import CORE_FEATURES, Arch, Lowered, Target, hookimpl
+from clcbuild_opencl import OpenClTarget
 
 if TYPE_CHECKING:
     from clcbuild.ir import Module
@@ -24,7 +28,7 @@ def _mangled(name: str, parameters: str) -> str:
 
 
 @dataclass(frozen=True)
-class Spirv(Target):
+class Spirv(OpenClTarget):
     doubles: bool = True
     """Claim `cl_khr_fp64`. Many integrated GPUs lack it."""
 
@@ -32,7 +36,6 @@ class Spirv(Target):
     description = "SPIR-V for OpenCL devices"
     suffix = ".spv"
     overrides = Path(__file__).parent / "overrides"
-    splits = False
     primitives = frozenset(
         {
             *(_mangled(f"__spirv_BuiltIn{variable}", "i") for variable in _VARIABLES),
