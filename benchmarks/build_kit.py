@@ -30,7 +30,7 @@ from workloads.accuracy.table import families
 
 HERE = Path(__file__).resolve().parent
 MARKER = "accuracy.json"
-_COPIED = ("gpu_launch", "launch_timing")
+_COPIED = ("gpu_launch", "launch_timing", "opencl_launch")
 _WORKLOADS = ("__init__", "classic_kernels", "math_loops", "probes", "ranks", "round_trips", "sub_groups")
 _HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 _WIDTHS = {"half": (1, 2), "float": (1,), "double": (1,)}  # Pairs of halves have instructions of their own.
@@ -91,9 +91,12 @@ def build_kit(output: Path, targets: Sequence[str], functions: str, samples: int
         for module in (*_COPIED, *(f"workloads/{name}" for name in _WORKLOADS)):
             shutil.copy(HERE / f"{module}.py", kit / f"{module}.py")
         (kit / MARKER).write_text(json.dumps(list(add_accuracy(project, kit, functions, samples)), indent=1))
+        amd = [spec.replace("amdgcn", "amdgcn-opencl") for spec in targets if spec.partition(":")[0] == "amdgcn"]
+        everywhere = [*targets, "opencl", *amd]
         for path in sorted((HERE / "kernels").glob("*.cl")):
-            project.add(path.stem, path.read_text())
-        project.add("blas", launch_timing.SOURCE, **gpu_launch.with_cubins(targets))
+            project.add(path.stem, path.read_text(), targets=everywhere)
+        project.add("portable", (kit / "portable.cl").read_text(), targets=["opencl"])
+        project.add("blas", launch_timing.SOURCE, targets=everywhere, **gpu_launch.with_cubins(targets))
         project.add("blas_ptx", launch_timing.SOURCE)
         project.add("echo", round_trips.SOURCE)
         project.add("features", (kit / "features.cl").read_text(), std="CL3.0")

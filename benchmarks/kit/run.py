@@ -1,6 +1,7 @@
 """Tests and times clcbuild's kernels on this machine, and prints a report. It needs only Python and NumPy.
 
-CuPy, PyTorch, JAX, nvcc and NVIDIA's OpenCL are used where they are installed. The exit status is 1 if anything failed.
+CuPy, PyTorch, JAX, PyOpenCL, nvcc and OpenCL drivers are used where they are installed. The exit status is 1 if
+anything failed.
 """
 
 from __future__ import annotations
@@ -35,6 +36,7 @@ SECTIONS = {
     "accuracy": 100,
     "classic": 80,
     "throughput": 70,
+    "portable": 15,
 }
 _STARTING = "@part"
 
@@ -127,7 +129,7 @@ def _output(command: list[str], seconds: float) -> Generator[str, None, int]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(SECTIONS)}")
-    parser.add_argument("--device", help="such as cuda:1 or cpu; by default the first GPU")
+    parser.add_argument("--device", help="such as cuda:1, opencl:0 or cpu; by default the first GPU")
     parser.add_argument("--scale", type=float, help="the size of the benchmarks; by default 16, or 1 on the CPU")
     parser.add_argument("--patience", type=float, default=1, help="multiplies each section's time limit")
     parser.add_argument("--section", choices=SECTIONS, help="run just this, in this process, with no time limit")
@@ -146,12 +148,14 @@ def main() -> int:
     print(f"Python {platform.python_version()} on {platform.platform()}")
     print(*(f"{each.name}: {each.description}" for each in found), sep="\n")
     if device is None:
-        parser.error("there is no usable GPU; --device cpu runs the kit on the CPU")
+        parser.error("there is no usable NVIDIA or AMD GPU; name another device, as in --device opencl:0 or cpu")
     start = deadline = time.monotonic()
     statuses = []
-    for name in options.sections or SECTIONS:
+    # The other sections' kernels are built by clcbuild, and test that.
+    usual = {"portable": sum(SECTIONS.values())} if device.startswith("opencl") else SECTIONS
+    for name in options.sections or usual:
         print(f"\n== {name} on {device} ==", flush=True)
-        deadline += SECTIONS[name] * options.patience
+        deadline += usual.get(name, SECTIONS[name]) * options.patience
         for line in run_in_processes(name, ["--device", device, "--scale", str(scale)], deadline - time.monotonic()):
             print(line, flush=True)
             statuses.append(line.partition(" ")[0])

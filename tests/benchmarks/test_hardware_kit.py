@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 
 import build_kit
+from support.building import import_package
 from support.nvidia import nvidia_file
+from support.opencl import opencl_device
 from support.pocl import pocl_queue
 from workloads.probes import PROBES
 
@@ -82,6 +84,14 @@ def test_a_part_that_fails_crashes_or_hangs_loses_only_its_own_result(kit, run_o
     kinds = ("raises", "crashes", "hangs")
     assert verdicts == [verdict for kind in kinds for verdict in (("FAIL", kind), ("ok", f"after it {kind}"))]
     assert (result.returncode, "ZeroDivisionError" in result.stdout) == (1, True)
+
+
+def test_it_runs_on_an_opencl_device(kit):
+    name = opencl_device(import_package(kit / "compiled"), "intel").name
+    result = python(kit / "run.py", "--device", name, "--scale", "0.01")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "18 passed, 0 failed" in result.stdout
+    assert re.search(r"waiting once +clcbuild .* PyOpenCL", result.stdout)
 
 
 def on_stand_in(kit, kind, *sections, **settings):

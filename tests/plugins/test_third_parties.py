@@ -7,7 +7,9 @@ import shutil
 import pytest
 
 from support.building import import_package
+from support.opencl import opencl_device
 from support.projects import CPU, FILL, PTX, ROOT, filled, python, run, write
+from workloads.classic_kernels import FOLDER, PROBLEMS
 from workloads.corpus import corpus_folder
 
 CONFORMANCE = ("-m", "pytest", "-p", "no:cacheprovider", "--pyargs", "clcbuild_pytest.conformance")
@@ -48,6 +50,20 @@ def test_our_targets_and_a_strangers_pass_the_conformance_suite(spirv, tmp_path)
     said = python(*CONFORMANCE, *(f"--clc-target={spec}" for spec in specs), "-v", cwd=tmp_path, env=spirv)
     assert f"test_barriers_local_memory_and_atomics_work[{CPU}] PASSED" in said
     assert "test_each_part_of_the_library_builds[spirv:v1.2] PASSED" in said
+
+
+def test_the_spirv_examples_kernels_run_on_intels_runtime_with_no_source_in_the_package(spirv, tmp_path):
+    names = ("black_scholes", "reduction", "histogram")
+    sources = [FOLDER / f"{name}.cl" for name in names]
+    python("-m", "clcbuild", "compile", *sources, "-t", "spirv", "-o", "out", cwd=tmp_path, env=spirv)
+    package = import_package(tmp_path / "out")
+    device = opencl_device(package, "intel")
+    assert not list(tmp_path.rglob("*.cl"))
+    for name in names:
+        problem = PROBLEMS[name](0.01)
+        sizes = {"global_size": problem.global_size, "local_size": problem.local_size}
+        package.programs[name][name](*problem.arguments, **sizes, device=device)
+        assert problem.is_solved_by(list(problem.arguments)), name
 
 
 @pytest.mark.skipif(not shutil.which("spirv-val"), reason="needs spirv-val")

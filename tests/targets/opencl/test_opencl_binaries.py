@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import msgpack
@@ -11,9 +12,11 @@ import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from support.building import build_files
+from support.building import build_files, import_package
 from support.nvidia import nvidia_file
+from support.opencl import opencl_device
 from support.pocl import pocl_queue
+from support.projects import CPU
 
 PLAIN = """
 kernel void scale(global float *out, constant float *factor, local float *staged, float3 bias, int n) {
@@ -118,6 +121,32 @@ def test_amd_devices_get_their_own_binary_then_a_generic_one_then_the_source(pac
     assert route(package.plain, ("Mesa/X.org", "gfx1100")) == "source"
     assert route(package.plain, (AMD, "gfx1100"), route="source") == "source"
     assert route(package.plain, (AMD, "gfx1100"), options="-DX") == "source"
+
+
+def test_the_driver_chooses_likewise_and_goes_on_to_the_source(package, monkeypatch):
+    """PoCL plays an AMD GPU, whose driver refuses the binaries."""
+    package = import_package(Path(package.__file__).parent)
+    device = opencl_device(package, "pocl")
+
+    def chosen(kernel, vendor, product):
+        monkeypatch.setattr(device._driver.hardware, "vendor", vendor)
+        monkeypatch.setattr(device._driver.hardware, "product", product)
+        return device._driver.choose(kernel._binaries).spec
+
+    assert chosen(package.plain.scale, NVIDIA, "RTX 4090") == "opencl:source"
+    assert chosen(package.plain.scale, "Mesa/X.org", "gfx1100") == "opencl:source"
+    assert chosen(package.image.scale, AMD, "gfx1100") == "opencl:source"
+    assert chosen(package.plain.scale, AMD, "gfx1102") == "amdgcn-opencl:gfx11-generic"
+    assert chosen(package.plain.scale, AMD, "gfx1100") == "amdgcn-opencl:gfx1100"
+    out = np.float32([1, 2])
+    package.plain.scale(out, np.float32([10]), package.Local(8), (0, 0, 0.5), 100, global_size=2, device=device)
+    assert out.tolist() == [120.5, 110.5]
+
+
+def test_a_binary_whose_signature_is_its_own_is_not_launched(build):
+    source = "kernel void k(global int *x\n#ifdef __AMDGCN__\n, int more\n#endif\n) {}"
+    kernel = build(source, targets=[CPU, "amdgcn-opencl:gfx1100"]).k
+    assert [binary.target for binary in kernel._binaries if binary.kernels["k"].get("differs")] == ["amdgcn-opencl"]
 
 
 def test_nvidia_devices_get_a_binary_only_on_request(package, route):
