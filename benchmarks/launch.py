@@ -22,6 +22,7 @@ import pyopencl as cl
 import pyopencl.array
 
 import idle_gpu
+from clcbuild.build import build_package, read_settings
 from clcbuild_pytest.building import import_package
 from launch_timing import SIZE, SOURCE, in_new_process, per_call
 
@@ -53,12 +54,33 @@ def build(folder: Path, name: str, programs: int, kernels_each: int) -> None:
     )
 
 
+def build_typed(folder: Path) -> None:
+    """The package `typed`, whose `saxpy` has a variant for each of three types."""
+    (sources := folder / "typed_sources").mkdir()
+    (sources / "blas.cl").write_text(SOURCE.replace("float", "T"))
+    programs = {"blas": {"variants": {"T": ["int", "float", "double"]}}}
+    build_package(
+        read_settings({"sources": ["*.cl"], "targets": ["cpu"], "programs": programs}), sources, folder / "typed"
+    )
+
+
 def calls_with(folder: Path, y: object, x: object, changing: bool = False) -> Callable[[], None]:
     """Each has its own copy of the package, since a kernel is quickest for one kind of call."""
     saxpy, factors = import_package(folder / "few").blas.saxpy, itertools.count(2.0)
     if changing:
         return lambda: saxpy(y, x, next(factors), SIZE, global_size=SIZE)
     return lambda: saxpy(y, x, 2.0, SIZE, global_size=SIZE)
+
+
+def other_calls(folder: Path, y: np.ndarray, x: np.ndarray) -> dict[str, Callable[[], None]]:
+    by_name, typed, strided = (import_package(folder / name) for name in ("few", "typed", "few"))
+    view = np.zeros(2 * SIZE, np.float32)[::2]
+    named, chosen, saxpy = by_name.blas.saxpy, typed.blas.saxpy, strided.blas.saxpy
+    return {
+        "clcbuild, two arguments by name": lambda: named(y, x, a=2.0, n=SIZE, global_size=SIZE),
+        "clcbuild, choosing a variant by types": lambda: chosen(y, x, 2.0, SIZE, global_size=SIZE),
+        "clcbuild, one array Strided": lambda: saxpy(y, strided.Strided(view), 2.0, SIZE, global_size=SIZE),
+    }
 
 
 def launches(folder: Path, cpu_time: bool) -> None:
@@ -68,6 +90,7 @@ def launches(folder: Path, cpu_time: bool) -> None:
     ours["clcbuild, a number changing"] = calls_with(folder, y, x, changing=True)
     if importlib.util.find_spec("torch"):
         ours["clcbuild, PyTorch's tensors"] = calls_with(folder, *map(importlib.import_module("torch").tensor, (y, x)))
+    ours |= other_calls(folder, y, x)
     ours["clcbuild, array.array"] = calls_with(folder, array.array("f", y), array.array("f", x))
     saxpy = importlib.import_module("few").blas.saxpy
     ours["clcbuild, prepared"] = saxpy.prepare(y, x, 2.0, SIZE, global_size=SIZE)
@@ -115,6 +138,7 @@ def main() -> None:
         folder = Path(temporary)
         for name, programs, kernels_each in (("few", 1, 5), ("spread", 50, 10), ("single", 1, 500)):
             build(folder, name, programs, kernels_each)
+        build_typed(folder)
         launches(folder, cpu_time)
         first_results(folder, cpu_time)
 

@@ -16,7 +16,7 @@ from .arguments import check_contents, check_elements
 from .arrays import UNTYPED, Array, remember
 from .compiled import Compiled
 from .dtypes import described, type_name
-from .names import order
+from .names import Arrange, arranger, order
 from .readers import read_any
 from .variants import Variant, spell
 
@@ -29,16 +29,22 @@ class _Candidate(NamedTuple):
     variant: Variant
     parameters: list[abi.Parameter]
     """In the order of the call's arguments."""
+    arrange: Arrange
 
 
-class _Form(NamedTuple):
+class _Form:
     """What is known of the calls with one count of arguments by position, and the same names."""
 
-    candidates: list[_Candidate]
-    pointers: list[int]
-    """The places of the deciding arguments that every candidate takes as a pointer. They mostly decide alone."""
-    others: list[int]
-    chosen: dict[tuple[Any, ...], Compiled]
+    def __init__(self, candidates: list[_Candidate]) -> None:
+        self.candidates = candidates
+        self.pointers: list[int] = []
+        """The places of the deciding arguments that every candidate takes as a pointer. They mostly decide alone."""
+        self.others: list[int] = []
+        for place, column in enumerate(zip(*(each.parameters for each in candidates), strict=True)):
+            if len(set(_types(column))) > 1:
+                (self.pointers if all(each.kind == abi.BUFFER for each in column) else self.others).append(place)
+        self.chosen: dict[tuple[Any, ...], tuple[Compiled, Arrange]] = {}
+        """By the kinds of the pointers, or if those do not decide, of all the deciding arguments."""
 
 
 def differ(variants: Sequence[Variant], kernel: str) -> bool:
@@ -62,7 +68,7 @@ class Chooser:
     ) -> None:
         self.name, self.title, self._program, self._load = name, f"{program}.{name}", program, load
         self._signatures = {variant: variant.signature(name) for variant in variants if name in variant.names}
-        self._forms: dict[tuple[Any, ...], _Form] = {}
+        self._forms: dict[object, _Form] = {}
 
     @functools.cached_property
     def declaration(self) -> str:
@@ -73,38 +79,42 @@ class Chooser:
 
     def resolve(self, arguments: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Compiled, tuple[Any, ...]]:
         """The variant for a call, and all of the call's arguments by position."""
-        values = (*arguments, *named.values()) if named else arguments
-        _, pointers, others, chosen = form = self._forms.get((len(arguments), *named)) or self._form(arguments, named)
+        if named:
+            values, name = (*arguments, *named.values()), (len(arguments), *named)
+        else:
+            values, name = arguments, len(arguments)  # type: ignore[assignment]
+        form = self._forms.get(name) or self._form(name, len(arguments), list(named))
         key: tuple[Any, ...] = ()
-        for place in pointers:
+        for place in form.pointers:
             key += (getattr(values[place], "dtype", None) or _kind(values[place]),)
-        if (compiled := chosen.get(key)) is None:
-            whole = (*key, *(_kind(values[place]) for place in others))
-            if (compiled := chosen.get(whole)) is None:
-                compiled, by_pointers = self._choose(form, values)
-                remember(chosen, key if by_pointers else whole, compiled)
-        return compiled.resolve(arguments, named) if named else (compiled, arguments)
+        compiled, arrange = form.chosen.get(key) or self._by_all(form, key, values)
+        return compiled, arrange(values) if arrange else values
 
-    def _form(self, arguments: tuple[Any, ...], named: Mapping[str, Any]) -> _Form:
+    def _by_all(self, form: _Form, key: tuple[Any, ...], values: Sequence[Any]) -> tuple[Compiled, Arrange]:
+        whole = (*key, *[_kind(values[place]) for place in form.others])
+        if (chosen := form.chosen.get(whole)) is None:
+            candidate, by_pointers = self._choose(form, values)
+            chosen = self._load(candidate.variant), candidate.arrange
+            remember(form.chosen, key if by_pointers else whole, chosen)
+        return chosen
+
+    def _form(self, name: object, count: int, names: list[str]) -> _Form:
         candidates, problems = [], list[str]()
         for variant, signature in self._signatures.items():
             parameters = signature.arguments()
             try:
-                places = order(self.title, parameters, len(arguments), list(named))
+                places = order(self.title, parameters, count, names)
             except TypeError as error:
                 problems.append(str(error))
             else:
-                candidates.append(_Candidate(variant, [parameters[places.index(at)] for at in range(len(places))]))
+                as_given = [parameters[places.index(at)] for at in range(len(places))]
+                candidates.append(_Candidate(variant, as_given, arranger(places)))
         if not candidates:
             raise TypeError("\n".join(list(dict.fromkeys(problems))[:_MOST_LISTED]))
-        form = _Form(candidates, [], [], {})
-        for place, column in enumerate(zip(*(each.parameters for each in candidates), strict=True)):
-            if len(set(_types(column))) > 1:
-                (form.pointers if all(each.kind == abi.BUFFER for each in column) else form.others).append(place)
-        remember(self._forms, (len(arguments), *named), form)
+        remember(self._forms, name, form := _Form(candidates))
         return form
 
-    def _choose(self, form: _Form, values: Sequence[Any]) -> tuple[Compiled, bool]:
+    def _choose(self, form: _Form, values: Sequence[Any]) -> tuple[_Candidate, bool]:
         """Also tells whether the pointers alone left no other."""
 
         def scores(candidate: _Candidate, places: list[int]) -> list[int]:
@@ -112,16 +122,17 @@ class Chooser:
 
         left = [each for each in form.candidates if all(scores(each, form.pointers))]
         if len(left) == 1:
-            return self._load(left[0].variant), True
-        totals = {each.variant: sum(found) for each in left if all(found := scores(each, form.pointers + form.others))}
-        most = max(totals.values(), default=0)
-        best = [variant for variant, total in totals.items() if total == most]
+            return left[0], True
+        totals = [(sum(found), each) for each in left if all(found := scores(each, form.pointers + form.others))]
+        most = max((total for total, _ in totals), default=0)
+        best = [each for total, each in totals if total == most]
         if len(best) == 1:
-            return self._load(best[0]), False
+            return best[0], False
         given = f"arguments of the types ({', '.join(map(_shown, values))})"
         if best:
+            listed = self._listed([each.variant for each in best])
             advice = f"choose a variant first, as in {self._program}.variant(...)"
-            raise TypeError(f"{self.title}: several variants take {given}; {advice}:{self._listed(best)}")
+            raise TypeError(f"{self.title}: several variants take {given}; {advice}:{listed}")
         raise TypeError(f"{self.title}: no variant takes {given}; there is:{self._listed(self._signatures)}")
 
     def _listed(self, variants: Sequence[Variant] | Mapping[Variant, Any]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from .abi import BUFFER, IMAGE, Signature
 from .arguments import Call, add_arrays, refusal
-from .arrays import HOST, SOME_GPU, Found, remember
+from .arrays import HOST, SOME_GPU, Found
 from .devices import Devices, Launcher, advice
 from .errors import BinaryRefused, DeviceError
 from .names import order
@@ -32,7 +32,7 @@ class Compiled:
         self.checked: dict[tuple[Any, ...], Direct] = {}
         """The calls that `check` has passed and found a direct launch for, by all that it depended on."""
         self._loaded: dict[str, Launcher] = {}
-        self._orders: dict[tuple[Any, ...], Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {}
+        self._rests: dict[tuple[int, int], Callable[[Mapping[str, Any]], tuple[Any, ...]]] = {}
 
     def call(self, packed: bytes, facts: tuple[Any, ...]) -> Call:
         """For what `read` gave."""
@@ -45,12 +45,20 @@ class Compiled:
 
     def resolve(self, arguments: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Compiled, tuple[Any, ...]]:
         """Itself, and all of a call's arguments by position."""
-        form = len(arguments), *named
-        if (arrange := self._orders.get(form)) is None:
-            places = order(self.title, self.parameters, len(arguments), list(named))
-            arrange = tuple if places == sorted(places) else operator.itemgetter(*places)
-            remember(self._orders, form, arrange)
-        return self, arrange((*arguments, *named.values()))
+        try:
+            rest = self._rests[len(arguments), len(named)](named)
+        except KeyError:
+            rest = self._rest(len(arguments), named)
+        return self, arguments + rest
+
+    def _rest(self, count: int, named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """The arguments after those by position. Any call with as many, and with these names, is right."""
+        places = order(self.title, self.parameters, count, given := list(named))
+        names = [given[place - count] for place in places[count:]]
+        # For one name, an itemgetter gives no tuple.
+        pick = operator.itemgetter(*names) if len(names) > 1 else lambda values: tuple([values[name] for name in names])
+        self._rests[count, len(named)] = pick
+        return pick(named)
 
     def check(
         self,

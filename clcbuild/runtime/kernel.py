@@ -13,7 +13,6 @@ from .arrays import remember
 from .binaries import Binary, fitting
 from .compiled import Compiled
 from .names import LAUNCH_KEYWORDS
-from .ranges import sizes
 from .routes import ARRAYS, Direct
 from .tracing import DYNAMO, Traced, is_traced
 
@@ -109,29 +108,22 @@ class Kernel(KernelBase):
         if named or compiled.chooses:
             compiled, arguments = compiled.resolve(arguments, named)
         try:
-            packed, arrays, facts = compiled.read(arguments, self._defines, stream)
+            packed, arrays, key = compiled.read(
+                arguments, self._defines, stream, global_size, local_size, global_offset, device
+            )
         except Traced:
-            return self._with(compiled, self._defines)._trace(
-                arguments, {}, global_size, local_size, global_offset, device, stream
-            )
+            kernel = self._with(compiled, self._defines)
+            return kernel._trace(arguments, {}, global_size, local_size, global_offset, device, stream)
         try:
-            # 4.0 equals 4 and must not find its entry, so only integers are keys as they are.
-            key = (
-                facts,
-                global_size if type(global_size) is int else sizes("", global_size),
-                local_size if local_size is None or type(local_size) is int else sizes("", local_size),
-                global_offset if global_offset is None else sizes("", global_offset),
-                device,
-            )
             direct = compiled.checked.get(key) or self._checked.get((compiled, key))
-        except TypeError:  # The check says what is wrong.
+        except TypeError:  # The check says what is wrong with the device.
             direct = None
         if direct is None:
-            call = compiled.call(packed, facts)
-            found = compiled.check(call, arrays, self._defines, global_size, local_size, global_offset, device)
-            if (direct := found.direct) is None:
-                return found.launch(call, arrays)
-            if found.is_specialised:
+            call = compiled.call(packed, key)
+            route = compiled.check(call, arrays, self._defines, global_size, local_size, global_offset, device)
+            if (direct := route.direct) is None:
+                return route.launch(call, arrays)
+            if route.is_specialised:
                 remember(self._checked, (compiled, key), direct)
             else:
                 remember(compiled.checked, key, direct)
@@ -153,8 +145,8 @@ class Kernel(KernelBase):
         compiled, arguments = self._compiled.resolve(arguments, named)
         packed, arrays, facts = compiled.read(arguments, self._defines, stream)
         call = compiled.call(packed, facts)
-        found = compiled.check(call, arrays, self._defines, global_size, local_size, global_offset, device)
-        return found.prepare(call, packed, arrays)
+        route = compiled.check(call, arrays, self._defines, global_size, local_size, global_offset, device)
+        return route.prepare(call, packed, arrays)
 
     def jax(
         self,

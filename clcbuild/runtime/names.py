@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from .abi import Parameter
 
 #: A parameter with one of these names is given by position.
 LAUNCH_KEYWORDS = ("global_size", "local_size", "global_offset", "device", "stream")
+
+#: Puts a call's values, as it gave them, in the order of the parameters. None if they are.
+Arrange = Callable[[Sequence[Any]], tuple[Any, ...]] | None
 
 
 def as_identifier(name: str) -> str:
@@ -51,6 +56,11 @@ def order(title: str, parameters: Sequence[Parameter], count: int, names: Sequen
         ]
         raise TypeError(f"{declared} has no argument for {', '.join(map(repr, missing))}{''.join(reserved)}")
     return [places[number] for number in range(len(parameters))]
+
+
+def arranger(places: list[int]) -> Arrange:
+    """For what `order` gave."""
+    return None if places == sorted(places) else operator.itemgetter(*places)
 
 
 def _suggestion(name: str, known: Sequence[str]) -> str:

@@ -57,7 +57,9 @@ def sizes(name: str, value: Any) -> Triple:
     if type(value) is int:
         return (value,)
     try:
-        return tuple(map(operator.index, value if type(value) is tuple or _is_sequence(value) else (value,)))
+        if type(value) is tuple and type(sum(value)) is int:  # The quickest test that all of them are.
+            return value
+        return tuple(map(operator.index, value if _is_sequence(value) else (value,)))
     except TypeError:
         raise TypeError(f"{name} must be an integer or a sequence of them, not {value!r}") from None
 

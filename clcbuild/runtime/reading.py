@@ -16,27 +16,33 @@ from typing import Any, NamedTuple, NoReturn
 from . import abi
 from .arguments import check_contents, checked_number, refusal, require_defines
 from .arrays import Found, stream_handle
+from .names import order
+from .ranges import sizes
 from .readers import READERS, read_array, read_struct
 from .scalars import scalar, vector
 from .tracing import STAND_INS, Traced
 
-#: Takes the arguments, the run-time defines and `stream=`. It gives the packed block, each pointer's or image's array,
-#: and all else that the checks depend on, which starts with `Call.local_ends` and the stream.
-Read = Callable[[Sequence[Any], Mapping[str, Any], Any], tuple[bytes, tuple[Found, ...], tuple[Any, ...]]]
+#: Takes the arguments, the run-time defines and `stream=`, and then perhaps the three sizes and `device=`. It gives the
+#: packed block, each pointer's or image's array, and all else that the checks depend on, which starts with
+#: `Call.local_ends` and the stream.
+Read = Callable[..., tuple[bytes, tuple[Found, ...], tuple[Any, ...]]]
 
-_FUNCTION = """
-def read(arguments, defines, stream):
-    at, local_ends = None, ()
+# 4.0 equals 4 and must not pass for it, so only integers are sizes as they are. Each statement has a line, whose number
+# tells which argument an error is about.
+_FUNCTION = """\
+def read(arguments, defines, stream, total=0, local=None, offset=None, device=None):
     try:
-        [{names}] = arguments
-        if stream is not None:
-            stream = stream_handle(stream)
+        [{names}], local_ends = arguments, ()
+        if stream is not None: stream = stream_handle(stream)
         {statements}
-        at = None
-        return pack({values}), ({arrays}), (local_ends, stream, {traits})
+        if type(total) is not int: total = sizes("global_size", total)
+        if local is not None and type(local) is not int: local = sizes("local_size", local)
+        if offset is not None: offset = sizes("global_offset", offset)
+        return pack({values}), ({arrays}), (local_ends, stream, {traits} total, local, offset, device)
     except (TypeError, ValueError, OverflowError, KeyError, StructError) as error:
-        raise explain(arguments, defines, at, error) from None
+        raise explain(arguments, defines, error.__traceback__.tb_lineno - FIRST_LINE, error) from None
 """
+_FIRST_LINE = 1 + _FUNCTION[: _FUNCTION.index("{statements}")].count("\n")
 
 
 class _Step(NamedTuple):
@@ -51,7 +57,7 @@ class _Step(NamedTuple):
 _DESTINATION = "partial(destination, arguments, stream)"
 _STEPS = {
     abi.BUFFER: _Step(
-        "_, value$, traits$ = found$ = (read$ := READERS.get(type(given$))) and read$(given$) or "
+        "_, value$, traits$ = found$ = READERS.get(type(given$), unread)(given$) or "
         f"read_array(given$, {_DESTINATION})",
         arrays="found$,",
         traits="traits$, value$ & low_bits$,",
@@ -78,6 +84,9 @@ def reader(title: str, signature: abi.Signature, is_capturing: Callable[[str, in
     namespace: dict[str, Any] = {"READERS": READERS, "read_array": read_array, "stream_handle": stream_handle}
     namespace.update(
         StructError=struct.error,
+        FIRST_LINE=_FIRST_LINE,
+        sizes=sizes,
+        unread=lambda _: None,
         pack=signature.arguments_format().pack,
         explain=functools.partial(_explain, title, signature),
     )
@@ -87,12 +96,12 @@ def reader(title: str, signature: abi.Signature, is_capturing: Callable[[str, in
         constants = {"low_bits": parameter.align - 1, "plain": plain, "convert": _converter(parameter, plain)}
         namespace |= {f"{name}{number}": value for name, value in constants.items()}
 
-    def joined(parts: Sequence[str]) -> str:
-        return " ".join(part.replace("$", str(number)) for number, part in enumerate(parts))
+    def joined(parts: Sequence[str], between: str = " ") -> str:
+        return between.join(part.replace("$", str(number)) for number, part in enumerate(parts))
 
     source = _FUNCTION.format(
         names=joined(["given$,"] * len(steps)),
-        statements=joined([f"at = $; {step.statement};" for step in steps]),
+        statements=joined([step.statement for step in steps], "\n        "),
         values=joined([step.values for step in steps]) + "".join(f"defines[{each.name!r}]," for each in defines),
         arrays=joined([step.arrays for step in steps]),
         traits=joined([step.traits for step in steps]),
@@ -135,16 +144,15 @@ def _explain(
     signature: abi.Signature,
     arguments: Sequence[Any],
     defines: Mapping[str, Any],
-    at: int | None,
+    at: int,
     error: Exception,
 ) -> Exception:
     """Raise or return the user's error for one that arose in reading the argument `at`, or outside them all."""
     parameters = signature.arguments()
-    if at is not None:
+    if 0 <= at < len(parameters):
         return refusal(title, parameters[at], error) if isinstance(error, TypeError | ValueError) else error
     if len(arguments) != len(parameters):
-        declarations = ", ".join(parameter.declaration for parameter in parameters)
-        return TypeError(f"{title}({declarations}) takes {len(parameters)} arguments, not {len(arguments)}")
+        order(title, parameters, len(arguments), ())
     require_defines(title, signature, defines)
     for parameter, value in zip(parameters, arguments, strict=True):
         if parameter.kind == abi.NUMBER and parameter.width == 1:  # Packing is what tests a plain number's range.

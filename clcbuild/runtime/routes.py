@@ -83,8 +83,8 @@ def _telling(
     notices: Notices, bound: Callable[[bytes, Any], None], stream: object, keep: Callable[[object], None] | None = None
 ) -> Callable[[bytes, Sequence[Found]], None]:
     def launch(packed: bytes, arrays: Sequence[Found]) -> None:
-        if notices:
-            _announce(notices, arrays)
+        for number, notice in notices:
+            notice(arrays[number][0])
         bound(packed, arrays if stream is ARRAYS else stream)
         if keep:
             keep(arrays)

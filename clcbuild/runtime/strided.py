@@ -24,7 +24,7 @@ class Strided:
     __slots__ = ("array",)
 
     def __init__(self, array: Any) -> None:
-        self.array: Any = array.array if type(array).__name__ == "Strided" else array
+        self.array = array
 
     dtype = property(operator.attrgetter("array.dtype"), doc="That of the array.")
 
