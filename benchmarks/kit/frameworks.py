@@ -1,10 +1,9 @@
-"""Launches on PyTorch's, CuPy's and JAX's own arrays: in order with their operations, and in a captured graph."""
+"""Launches on PyTorch's and CuPy's own arrays: in order with their operations, and in a captured graph."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 from compiled import Device, blas
 
+import traced
 from machine import Machine, Part, Unavailable, optional
 
 _STEPS = 20  # Enough for the later calls to take the shortcut.
@@ -202,24 +202,10 @@ class _CuPy(_Framework):
             return self._interleaved(lambda y, x, factor: self._add(hidden(y), hidden(x), factor))
 
 
-def _jax(machine: Machine) -> bool:
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    jax, size = optional("jax"), 1 << 20
-    try:
-        device = jax.devices("cpu" if machine.kind == "cpu" else "gpu")[machine.ordinal]
-    except RuntimeError:
-        raise Unavailable("this JAX sees no GPU") from None
-    y, x = np.zeros(size, np.float32), jax.device_put(np.zeros(size, np.float32), device)
-    for _ in range(100):
-        x = x + 1
-    blas.saxpy(y, x, 2.0, size, global_size=size, device=machine.device)
-    return bool((y == 200).all())
-
-
 def parts(machine: Machine) -> Iterator[Part]:
     for name, framework in (("PyTorch", _Torch(machine)), ("CuPy", _CuPy(machine))):
         for method in vars(_Framework) | vars(type(framework)):
             if not method.startswith("_"):
                 check = getattr(framework, method)
                 yield f"{name}, {check.__doc__}", check
-    yield "JAX, an input that is still being computed", functools.partial(_jax, machine)
+    yield from traced.parts(machine)

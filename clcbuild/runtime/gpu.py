@@ -79,6 +79,14 @@ class Gpu(GpuContexts):
                 raise
             return False
 
+    def fetch(self, host: int, address: int, size: int, stream: int) -> None:
+        """Copy bytes to the host behind the work on another library's stream, and wait for them."""
+        with self.library.current(self.context_for(stream).handle):
+            try:
+                self.library.call("download", host, address, size, stream)
+            finally:
+                self.library.call("synchronize", stream)
+
     def is_capturing(self, stream: int) -> bool:
         # The per-thread stream exists only in a context.
         exists = self.library.identity() is not None if stream == PER_THREAD_STREAM else stream > 0

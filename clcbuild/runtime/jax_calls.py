@@ -172,6 +172,5 @@ class _Launch:
             return slot.array(address, stream)
         # A launch takes its numbers from the host, which so has to wait for the stream.
         devices, number = self._kernel._compiled.devices, numpy.empty(slot.shape, slot.dtype)
-        gpu: Any = devices.get(devices.holding(address))
-        gpu.memory().on(stream).download(number.ctypes.data, address, number.nbytes)
+        devices.get(devices.holding(address)).fetch(number.ctypes.data, address, number.nbytes, stream)
         return number

@@ -47,7 +47,7 @@ def test_it_runs_on_the_cpu_without_clcbuild(kit, run_on_cpu):
     result = run_on_cpu(kit, "--patience", "10")
     assert result.returncode == 0, result.stdout + result.stderr
     assert re.search(r"(?m)^ok +sqrt +half 0\.\d\d ulp, float 0\.\d\d ulp, double 0\.\d\d ulp", result.stdout)
-    assert "40 passed, 0 failed" in result.stdout
+    assert "41 passed, 0 failed" in result.stdout
 
 
 @pytest.mark.parametrize(("steps", "passes"), [(2, True), (4, False)])
@@ -103,7 +103,7 @@ def on_stand_in(kit, kind, *sections, **settings):
 
 def test_it_runs_on_the_stand_in_driver(kit):
     report = on_stand_in(kit, "cuda", "arguments", "arrays", "lanes", "frameworks", "launches", "questions", "accuracy")
-    assert len(re.findall(r"(?m)^ok ", report)) == 47
+    assert len(re.findall(r"(?m)^ok ", report)) == 48
     assert "the largest grid: [2147483647, 65535, 65535]" in report
     assert "does CUDA load a parameter marked .ptr .global: yes" in report
     assert "ok mul.rn and add.rn stay apart" in report
