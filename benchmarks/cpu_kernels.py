@@ -1,131 +1,193 @@
-"""Times the ten classic kernels on the cpu target and on an OpenCL runtime, in turns, and checks both sides' results.
+"""Times kernels on the cpu target, Intel's OpenCL CPU runtime and PoCL, in turns, and checks every side's results.
 
-    python benchmarks/cpu_kernels.py [--intel PREFIX] [--target cpu:x86-64-v4] [--one-thread] [NAME...]
+    python benchmarks/cpu_kernels.py --intel PREFIX [--cores one] [--set tuned] [--chart FILE.svg] [NAME...]
 
-The peer is PoCL, or Intel's CPU runtime after `pip install --prefix PREFIX intel-opencl-rt intel-cmplr-lib-rt`.
-A time runs from the launch until the kernel has finished, with the data already in place on both sides.
+Install Intel's runtime with `pip install --prefix PREFIX intel-opencl-rt intel-cmplr-lib-rt`.
+A time runs from the launch until the kernel has finished, with the data already in place. On one core it is CPU time.
 """
 
 import argparse
-import importlib
+import functools
+import json
+import math
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from workloads.classic_kernels import FOLDER, PROBLEMS, Problem
+from clcbuild_pytest.building import build_files, installed
+from cpu_chart import Row, draw
+from workloads.assorted import CASES, Case, LocalBytes
+from workloads.classic_kernels import Problem
 
 Launch = Callable[[], object]
 
-
-def build(names: list[str], target: str, folder: str) -> Any:
-    sources = [str(FOLDER / f"{name}.cl") for name in names]
-    command = [sys.executable, "-m", "clcbuild", "compile", *sources, "-t", target, "-o", f"{folder}/classic"]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    sys.path.insert(0, folder)
-    return importlib.import_module("classic")
+PEERS = {"Intel": "Intel", "PoCL": "The pocl project"}
+CORES = {"one": "on one core", "all": "on all cores"}
 
 
-def on_clcbuild(package: Any, name: str, problem: Problem) -> Launch:
-    kernel = package.programs[name][name]
+def check(side: str, case: Case, problem: Problem, arguments: Sequence[Any]) -> None:
+    if not problem.is_solved_by([arguments[place] for place in case.outputs]):
+        sys.exit(f"{side}'s result for {case.name} is wrong")
+
+
+def on_clcbuild(package: Any, program: str, case: Case, problem: Problem) -> Launch:
+    arguments = [package.Local(*each) if isinstance(each, LocalBytes) else each for each in problem.arguments]
+    arguments = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+    kernel = package.programs[program][case.name]
 
     def launch() -> None:
-        kernel(*problem.arguments, global_size=problem.global_size, local_size=problem.local_size)
+        kernel(*arguments, global_size=problem.global_size, local_size=problem.local_size, device="cpu")
 
     launch()
-    if not problem.is_solved_by(problem.arguments):
-        sys.exit(f"clcbuild's result for {name} is wrong")
+    check("clcbuild", case, problem, arguments)
     return launch
 
 
-def on_peer(cl: Any, queue: Any, name: str, problem: Problem) -> Launch:
-    kernel = cl.Kernel(cl.Program(queue.context, (FOLDER / f"{name}.cl").read_text()).build(), name)
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    arguments = [cl.Buffer(queue.context, flags, hostbuf=each) if np.ndim(each) else each for each in problem.arguments]
+class Peer:
+    def __init__(self, name: str, platform: Any) -> None:
+        import pyopencl as cl
 
-    def launch() -> None:
-        kernel(queue, problem.global_size, problem.local_size, *arguments).wait()
+        self.name, self._cl, self._programs = name, cl, dict[Path, Any]()
+        device = platform.get_devices(cl.device_type.CPU)[0]
+        self._context = cl.Context([device])  # Intel's is freed under its queue unless it is kept.
+        self._queue = cl.CommandQueue(self._context)
+        print(f"{name} {device.driver_version} on {device.name}, {device.max_compute_units} threads")
 
-    launch()
-    for array, buffer in zip(problem.arguments, arguments, strict=True):
-        if np.ndim(array):
-            cl.enqueue_copy(queue, array, buffer)
-    if not problem.is_solved_by(problem.arguments):
-        sys.exit(f"the peer's result for {name} is wrong")
-    return launch
+    def _argument(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            flags = self._cl.mem_flags.READ_WRITE | self._cl.mem_flags.COPY_HOST_PTR
+            return self._cl.Buffer(self._context, flags, hostbuf=value)
+        return self._cl.LocalMemory(*value) if isinstance(value, LocalBytes) else value
+
+    def prepare(self, case: Case, problem: Problem) -> Launch | None:
+        """None if it lacks what the kernel needs."""
+        cl, has_collectives = self._cl, case.path.stem == "collectives"
+        if has_collectives and self.name == "PoCL":
+            return None
+        if case.path not in self._programs:
+            with warnings.catch_warnings(action="ignore"):
+                program = cl.Program(self._context, case.path.read_text())
+                self._programs[case.path] = program.build(["-w", *["-cl-std=CL2.0"] * has_collectives])
+        kernel, arguments = cl.Kernel(self._programs[case.path], case.name), [*map(self._argument, problem.arguments)]
+        kernel.set_args(*arguments)
+
+        def launch() -> list[Any]:
+            cl.enqueue_nd_range_kernel(self._queue, kernel, problem.global_size, problem.local_size).wait()
+            return arguments  # They must live as long as this does.
+
+        launch()
+        found = {place: np.empty_like(problem.arguments[place]) for place in case.outputs}
+        for place, array in found.items():
+            cl.enqueue_copy(self._queue, array, arguments[place])
+        check(self.name, case, problem, [found.get(place) for place in range(len(arguments))])
+        return launch
 
 
-def best_times(launches: list[Launch], clock: Callable[[], float], rounds: int) -> list[float]:
-    """Each side runs three times in a row, so that its data is in the cache."""
+def best_times(launches: Sequence[Launch | None], clock: Callable[[], float], rounds: int) -> list[float]:
+    """Each side runs twice in a row, so that its data is in the cache."""
 
-    def seconds(launch: Launch) -> float:
+    def seconds(launch: Launch | None) -> float:
+        if not launch:
+            return math.inf
         start = clock()
         launch()
         return clock() - start
 
-    times = [[min(seconds(launch) for _ in range(3)) for launch in launches] for _ in range(rounds)]
+    times = [[min(seconds(launch) for _ in range(2)) for launch in launches] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 
 
-def use_intel(prefix: Path) -> None:
-    """Leave Intel's runtime as the only OpenCL platform. It needs a library path, and so a new start of Python."""
-    libraries, vendors = prefix / "lib", prefix / "vendors"
-    if os.environ.get("OCL_ICD_VENDORS") == str(vendors):
-        return
-    if not (libraries / "libintelocl.so").exists():
-        sys.exit(f"Intel's OpenCL runtime is not installed in {prefix}")
-    vendors.mkdir(exist_ok=True)
-    (vendors / "intel.icd").write_text(f"{libraries / 'libintelocl.so'}\n")
-    path = os.pathsep.join(filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")]))
-    os.execve(sys.executable, sys.orig_argv, os.environ | {"OCL_ICD_VENDORS": str(vendors), "LD_LIBRARY_PATH": path})
+def measure(cases: Sequence[Case], options: argparse.Namespace, folder: Path) -> list[Row]:
+    programs = {path: f"file_{at}" for at, path in enumerate(dict.fromkeys(case.path for case in cases))}
+    files = {f"{name}.cl": path.read_bytes() for path, name in programs.items()}
+    table = {"targets": [options.target], "std": "CL2.0", "options": ["-w"]}
+    package = build_files(folder, files, installed(), table)
+    import pyopencl as cl
+
+    platforms = {name: each for name in PEERS for each in cl.get_platforms() if each.vendor.startswith(PEERS[name])}
+    if missing := [name for name in PEERS if name not in platforms]:
+        sys.exit(f"{missing[0]}'s OpenCL runtime is not installed")
+    peers, rows = [Peer(*each) for each in platforms.items()], []
+    clock = time.process_time if options.cores == "one" else time.perf_counter
+    print(f"\n{'ms, ' + CORES[options.cores]:26}{'clcbuild':>9}{'Intel':>9}{'PoCL':>9}{'x Intel':>9}{'x better':>9}")
+    for case in cases:
+        problem = case.problem()
+        problem = replace(problem, expected=functools.cache(problem.expected))
+        ours = on_clcbuild(package, programs[case.path], case, problem)
+        times = best_times([ours, *(peer.prepare(case, problem) for peer in peers)], clock, options.rounds)
+        rows.append(row := Row(case.name, case.held_out, *times))
+        figures = *(1e3 * each for each in times), row.over_intel, row.over_better
+        print(f"{case.name:26}" + "".join(f"{each:9.2f}" for each in figures).replace("inf", "  -"), flush=True)
+    return rows
+
+
+def summarise(rows: Sequence[Row]) -> None:
+    for label, held_out in (("tuned", False), ("held out", True)):
+        if some := [row for row in rows if row.held_out == held_out]:
+            intel = statistics.geometric_mean(row.over_intel for row in some)
+            pocl = statistics.geometric_mean([row.pocl / row.ours for row in some if row.pocl < math.inf] or [math.nan])
+            worst = min(some, key=lambda row: row.over_better)
+            print(
+                f"{len(some)} {label}: geometric means {intel:.2f} x Intel and {pocl:.2f} x PoCL; "
+                f"the least is {worst.name}, {worst.over_better:.2f} x the better"
+            )
+    print(flush=True)
+
+
+def environment(prefix: Path | None, cores: str, folder: Path) -> dict[str, str]:
+    """The runtimes read these when they load, so each measurement has a process of its own."""
+    changes = {"POCL_MAX_PTHREAD_COUNT": "1", "POCL_CPU_MAX_CU_COUNT": "1"} if cores == "one" else {}
+    if prefix:
+        if not (library := prefix.resolve() / "lib" / "libintelocl.so").exists():
+            sys.exit(f"Intel's OpenCL runtime is not installed in {prefix}")
+        (folder / "intel.icd").write_text(f"{library}\n")
+        for vendor in Path("/etc/OpenCL/vendors").glob("pocl*.icd"):
+            (folder / vendor.name).write_bytes(vendor.read_bytes())
+        path = os.pathsep.join(filter(None, [str(library.parent), os.environ.get("LD_LIBRARY_PATH")]))
+        changes |= {"OCL_ICD_VENDORS": str(folder), "LD_LIBRARY_PATH": path}
+    return os.environ | changes
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", default=list(PROBLEMS), help="default: all ten")
-    parser.add_argument("--intel", metavar="PREFIX", type=Path, help="compare with Intel's runtime in this folder")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of the set")
+    parser.add_argument("--intel", metavar="PREFIX", type=Path, help="where Intel's runtime is, if OpenCL lacks it")
+    parser.add_argument("--set", choices=["tuned", "held-out"], help="default: both. Tune with the first alone")
+    parser.add_argument("--cores", choices=list(CORES), help="default: each in turn")
     parser.add_argument("--target", default="cpu")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the work")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--one-thread", action="store_true", help="and CPU time, which suits a busy machine")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", metavar="FILE", type=Path, help="draw the ratios as SVG")
+    parser.add_argument("--rows-to", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if unknown := set(options.names) - set(PROBLEMS):
-        parser.error(f"no kernel {', '.join(unknown)}; there are: {', '.join(PROBLEMS)}")
-    if options.intel:
-        use_intel(options.intel.resolve())
-    if options.one_thread:
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        os.environ["POCL_MAX_PTHREAD_COUNT"] = os.environ["POCL_CPU_MAX_CU_COUNT"] = "1"
-    import pyopencl as cl
-
-    peer, vendor = ("Intel", "Intel") if options.intel else ("PoCL", "The pocl project")
-    platforms = [each for each in cl.get_platforms() if each.vendor.startswith(vendor)]
-    if not platforms:
-        sys.exit(f"{peer}'s OpenCL runtime is not installed")
-    device = platforms[0].get_devices(cl.device_type.CPU)[0]
-    context = cl.Context([device])  # Intel's is freed under its queue unless it is kept.
-    queue = cl.CommandQueue(context)
-    print(
-        f"{platforms[0].version}, driver {device.driver_version}\n{device.name}, {device.max_compute_units} threads\n"
-    )
-    print(f"{'kernel':16}{peer + ', ms':>10}{options.target + ', ms':>20}{'ratio':>8}")
-    clock, ratios = time.process_time if options.one_thread else time.perf_counter, []
-    with tempfile.TemporaryDirectory() as folder:
-        package = build(options.names, options.target, folder)
-        for name in options.names:
-            make = PROBLEMS[name]
-            launches = [on_peer(cl, queue, name, make(options.scale)), on_clcbuild(package, name, make(options.scale))]
-            theirs, ours = best_times(launches, clock, options.rounds)
-            ratios.append(theirs / ours)
-            print(f"{name:16}{1e3 * theirs:10.2f}{1e3 * ours:20.2f}{ratios[-1]:8.2f}", flush=True)
-    print(f"{'geometric mean':46}{statistics.geometric_mean(ratios):8.2f}")
+    if unknown := set(options.names) - set(CASES):
+        parser.error(f"no kernel {', '.join(unknown)}; there are: {', '.join(CASES)}")
+    if options.rows_to:
+        if options.cores == "one":
+            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        chosen = [case for case in CASES.values() if options.set in (None, "held-out" if case.held_out else "tuned")]
+        cases = [CASES[name] for name in options.names] or sorted(chosen, key=lambda case: case.held_out)
+        options.rows_to.write_text(json.dumps(measure(cases, options, options.rows_to.parent)))
+        return
+    results = {}
+    for cores in [options.cores] if options.cores else CORES:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, *sys.argv, "--cores", cores, "--rows-to", str(rows := Path(folder, "rows.json"))]
+            if failure := subprocess.call(command, env=environment(options.intel, cores, Path(folder))):
+                sys.exit(failure)
+            results[CORES[cores]] = [Row(*each) for each in json.loads(rows.read_text())]
+        summarise(results[CORES[cores]])
+    if options.chart:
+        options.chart.write_text(draw(results))
 
 
 if __name__ == "__main__":
