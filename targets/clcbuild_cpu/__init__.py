@@ -24,14 +24,14 @@ class Vectors(NamedTuple):
     """What an arch's vector instructions offer."""
 
     bits: int
-    full_masking: bool = False
-    """Whether stores and narrow loads can be masked cheaply, and there is a scatter."""
+    is_x86: bool
+    """Whether it has AVX2's gathers and masked stores."""
     at_any_cost: bool = False
     """Whether to use them even where that seems slower."""
 
 
 #: The processors that run work-items in gangs.
-_VECTORS = {"x86-64-v3": Vectors(256), "x86-64-v4": Vectors(512, full_masking=True)}
+_VECTORS = {"x86-64-v3": Vectors(256, True), "x86-64-v4": Vectors(256, True), "generic": Vectors(128, False)}
 
 
 @dataclass(frozen=True)

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 from clcbuild import ir
 from clcbuild.entry import LOCAL_POINTER
-from clcbuild.ir import I32, I64, VOID, Builder, Function, Module, Node, Parameter, Value, constant
+from clcbuild.ir import I8, I32, I64, VOID, Builder, Function, Module, Node, Parameter, Value, constant
 from clcbuild.runtime import abi
 from clcbuild.signatures import Kernel
-from clcbuild_cpu.barriers import WAIT
-from clcbuild_cpu.items import BLOCK, FINISHED, SCRATCH
+from clcbuild_cpu.barriers import WAIT, Stops
+from clcbuild_cpu.items import BLOCK, CELL_BYTES, FINISHED, SAVED, SCRATCH
 from clcbuild_cpu.private_memory import has_arrays
 from clcbuild_cpu.scratch import Scratch
 
-#: Groups that are narrower than this along x would leave too much of a gang idle.
-NARROWEST_FOR_GANGS = 8
-
 _INHERITED = ('"', "nounwind", "optsize")
 _FIRST_GROUP, _END_GROUP = Value(I64, "%first"), Value(I64, "%end")
+_MOST_JOINED = 1024
+"""Groups that run as one. This keeps the local ids far from wrapping."""
 
 _Metadata = tuple[tuple[str, str], ...]
 
@@ -33,15 +32,23 @@ class Worker:
     scratch: Scratch
     lanes: int = 1
     narrowest: int = 1
-    """The least size along x of the groups that it is for."""
-    urgencies: Sequence[int] = ()
-    """Of its barriers and turns, in the order of their numbers."""
+    """The least length of the rows that it is for."""
+    is_always_full: bool = False
+    """Whether it is only for rows that are a multiple of its lanes."""
+    has_short_rows: bool = False
+    in_unison: bool = False
+    """Whether all of a group's work-items are known to reach each barrier."""
+    stops: Stops = field(default_factory=Stops)
+
+
+def joins_groups(kernel: Kernel) -> bool:
+    """Whether gangs take neighbouring groups along x as one wide group, since the kernel cannot tell."""
+    return 0 in kernel.partial_axes
 
 
 def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> int:
-    """Add the kernel's exported function, and return its bytes of scratch memory. Of two workers, the gang is last."""
-    signature = kernel.signature
-    waits = [worker.scratch.reserve_per_item(4) if worker.urgencies else 0 for worker in workers]
+    """Add the kernel's exported function, and return its bytes of scratch memory. The widest worker is the last."""
+    waits = [each.scratch.reserve_per_item(4) if each.stops.urgencies and not each.in_unison else 0 for each in workers]
     scratch_size = max(worker.scratch.size for worker in workers)
     hints: _Metadata = ()
     if workers[-1].lanes > 1:
@@ -54,18 +61,25 @@ def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> i
         _Run(kernel, worker, offset, scratch_size, hints).define(module)
         for worker, offset in zip(workers, waits, strict=True)
     ]
-    exported = replace(runs[-1], name=f"clc_run_{signature.name}")
-    if len(runs) > 1:
-        out = Builder()
-        width, _, _ = _load_triple(out, signature, abi.LOCAL_SIZE_OFFSET, abi.MAX_LOCAL_SIZE)
-        out.branch(out.op("icmp uge", width, workers[-1].narrowest), "gangs", "items")
-        for label, run in zip(("items", "gangs"), runs, strict=True):
-            module.add(run.with_linkage("internal").with_attributes("noinline"))
-            out.start(label)
-            out.call(run.name, VOID, *(each.value for each in run.parameters))
-            out.ret()
-        exported = exported.with_blocks(out.blocks)
-    module.add(exported)
+    out = Builder()
+    width = _Range(kernel, out).longest_row()
+    for worker, run in reversed(list(zip(workers, runs, strict=True))):
+        module.add(run.with_linkage("internal").with_attributes("noinline"))
+        suits, narrower = out.fresh(), out.fresh()
+        if worker is workers[0]:
+            out.jump(suits)
+        else:
+            is_multiple = out.op("icmp eq", out.op("and", width, worker.lanes - 1), 0)
+            out.branch(
+                is_multiple if worker.is_always_full else out.op("icmp uge", width, worker.narrowest), suits, narrower
+            )
+        out.start(suits)
+        out.call(run.name, VOID, BLOCK, SCRATCH, _FIRST_GROUP, _END_GROUP, SCRATCH)
+        out.ret()
+        out.start(narrower)
+    del out.blocks[out.label]
+    name, parameters = f"clc_run_{kernel.signature.name}", (BLOCK, SCRATCH, _FIRST_GROUP, _END_GROUP)
+    module.add(Function.define(name, VOID, parameters, out.blocks, attributes=runs[-1].attributes))
     return scratch_size
 
 
@@ -76,57 +90,85 @@ def loop_hints(module: Module, hint: str) -> _Metadata:
     return (("llvm.loop", loop),)
 
 
-def _load_triple(out: Builder, signature: abi.Signature, offset: int, limit: int) -> list[Value]:
-    """From the launch record. The limit changes nothing, but tells the optimiser that ids do not overflow."""
-    start = signature.block()[1][-1] + offset
-    found = (out.load(I32, out.offset(BLOCK, start + 4 * axis), align=1) for axis in range(3))
-    return [out.call("llvm.umin", I64, out.cast("zext", each, I64), constant(I64, limit)) for each in found]
+def _parts(out: Builder, size: Value, part: Value) -> Value:
+    return out.op("udiv", out.op("add nuw nsw", size, out.op("sub nuw nsw", part, 1)), part)
+
+
+class _Range:
+    """The sizes of a launch, from its record."""
+
+    def __init__(self, kernel: Kernel, out: Builder) -> None:
+        self._kernel, self._out = kernel, out
+        self.counts = self._load_triple(abi.GROUP_COUNT_OFFSET, 2**32 - 1)
+        required = [constant(I64, size) for size in kernel.signature.required_local_size]
+        self._sizes = required or self._load_triple(abi.LOCAL_SIZE_OFFSET, abi.MAX_LOCAL_SIZE)
+        if kernel.partial_axes:
+            # A ragged range has its global size in place of its count of groups.
+            ragged = out.op("icmp ne", self._load(abi.RAGGED_OFFSET), 0)
+            pairs = zip(self.counts, self._sizes, strict=True)
+            self._ends = [out.op("select", ragged, count, out.op("mul nuw nsw", count, size)) for count, size in pairs]
+            self.counts = [_parts(out, *each) for each in zip(self._ends, self._sizes, strict=True)]
+
+    def _load(self, offset: int) -> Value:
+        return self._out.load(I32, self._out.offset(BLOCK, self._kernel.signature.block()[1][-1] + offset), align=1)
+
+    def _load_triple(self, offset: int, limit: int) -> list[Value]:
+        """The limit changes nothing, but tells the optimiser that ids do not overflow."""
+        found = (self._out.cast("zext", self._load(offset + 4 * axis), I64) for axis in range(3))
+        return [self._out.call("llvm.umin", I64, each, constant(I64, limit)) for each in found]
+
+    def longest_row(self) -> Value:
+        """That gangs would have in this span of groups."""
+        out = self._out
+        if not joins_groups(self._kernel):
+            return self._sizes[0]
+        spanned = out.op("mul", out.op("sub", _END_GROUP, _FIRST_GROUP), self._sizes[0])
+        return out.call("llvm.umin", I64, spanned, self._ends[0])
+
+    def sizes(self, group: Sequence[Value], joined: Value) -> list[Value]:
+        """Of so many groups along x together, without what lies past the range."""
+        out = self._out
+        sizes = [out.op("mul nuw nsw", self._sizes[0], joined), *self._sizes[1:]]
+        for axis in self._kernel.partial_axes:
+            start = out.op("mul nuw nsw", group[axis], self._sizes[axis])
+            sizes[axis] = out.call("llvm.umin", I64, sizes[axis], out.op("sub nuw nsw", self._ends[axis], start))
+        return sizes
 
 
 class _Run:
     """Writes the function that takes a span of groups through one worker."""
 
     def __init__(self, kernel: Kernel, worker: Worker, waits: int, scratch_size: int, hints: _Metadata) -> None:
-        self._signature = signature = kernel.signature
-        self._worker, self._hints, self._partial_axes = worker, hints, kernel.partial_axes
+        self._kernel, self._worker, self._hints = kernel, worker, hints
         self._out = out = Builder()
         self._next = out.alloca(I32)
         """The barrier that the group goes on from."""
+        self._common = out.alloca(ir.array(2 * CELL_BYTES * len(worker.stops.common), I8), align=CELL_BYTES)
+        self._local_ids = [out.alloca(I64) for _ in range(3)]
         self._waits = out.offset(SCRATCH, constant(I64, waits))
         """The one that each work-item is at, since kernels written for GPUs often return before a barrier."""
         self._dynamic = out.cast("addrspacecast", out.offset(SCRATCH, constant(I64, scratch_size)), LOCAL_POINTER)
-        self._counts = _load_triple(out, signature, abi.GROUP_COUNT_OFFSET, 2**32 - 1)
-        required = [constant(I64, size) for size in signature.required_local_size]
-        self._sizes = required or _load_triple(out, signature, abi.LOCAL_SIZE_OFFSET, abi.MAX_LOCAL_SIZE)
-        if self._partial_axes:
-            self._ends = [self._end(*each) for each in zip(self._counts, self._sizes, strict=True)]
-            self._counts = [self._parts(*each) for each in zip(self._ends, self._sizes, strict=True)]
-
-    def _end(self, count: Value, size: Value) -> Value:
-        """The global size along one axis, which the launch record has in place of `count` if the range is ragged."""
-        out = self._out
-        ragged = out.load(I32, out.offset(BLOCK, self._signature.block()[1][-1] + abi.RAGGED_OFFSET), align=1)
-        return out.op("select", out.op("icmp ne", ragged, 0), count, out.op("mul nuw nsw", count, size))
-
-    def _parts(self, size: Value, part: Value) -> Value:
-        out = self._out
-        return out.op("udiv", out.op("add nuw nsw", size, out.op("sub nuw nsw", part, 1)), part)
-
-    def _sizes_in_range(self, group: Sequence[Value]) -> list[Value]:
-        out, sizes = self._out, list(self._sizes)
-        for axis in self._partial_axes:
-            start = out.op("mul nuw nsw", out.cast("zext", group[axis], I64), sizes[axis])
-            sizes[axis] = out.call("llvm.umin", I64, sizes[axis], out.op("sub nuw nsw", self._ends[axis], start))
-        return sizes
+        self._range = _Range(kernel, out)
 
     def define(self, module: Module) -> Function:
-        with self._loop(_FIRST_GROUP, _END_GROUP) as number:
-            self._group(number)
-        self._out.ret()
-        block = Parameter(*BLOCK, ("noalias", "readonly", f"dereferenceable({self._signature.block()[0].size})"))
-        parameters = (block, Parameter(*SCRATCH, ("noalias", "align 128")), _FIRST_GROUP, _END_GROUP)
+        out, (across, down, _) = self._out, self._range.counts
+        step = Value(I64, f"%{out.fresh()}")
+        with self._loop(_FIRST_GROUP, _END_GROUP, step) as number:
+            x, row = out.op("urem", number, across), out.op("udiv", number, across)
+            left = out.call("llvm.umin", I64, out.op("sub nuw", across, x), out.op("sub nuw", _END_GROUP, number))
+            if self._worker.lanes > 1 and joins_groups(self._kernel):
+                out.call("llvm.umin", I64, left, constant(I64, _MOST_JOINED), name=step.text)
+            else:
+                out.op("freeze", constant(I64, 1), name=step.text)
+            group = [x, out.op("urem", row, down), out.op("udiv", row, down)]
+            self._group([out.cast("trunc nuw", each, I32) for each in group], self._range.sizes(group, step))
+        out.ret()
+        size = self._kernel.signature.block()[0].size
+        block = Parameter(*BLOCK, ("noalias", "readonly", f"dereferenceable({size})"))
+        scratch, saved = (Parameter(*each, ("noalias", "align 128")) for each in (SCRATCH, SAVED))
+        parameters = (block, scratch, _FIRST_GROUP, _END_GROUP, saved)
         attributes = (word for word in module.functions[self._worker.name].attributes if word.startswith(_INHERITED))
-        return Function.define(f"run.{self._worker.name}", VOID, parameters, self._out.blocks, attributes=attributes)
+        return Function.define(f"run.{self._worker.name}", VOID, parameters, out.blocks, attributes=attributes)
 
     def _enter(self, label: str) -> str:
         self._out.jump(label)
@@ -134,31 +176,32 @@ class _Run:
         return label
 
     @contextlib.contextmanager
-    def _loop(self, start: Value, end: Value) -> Iterator[Value]:
+    def _loop(self, start: Value, end: Value, step: Value | int = 1) -> Iterator[Value]:
         """Runs at least once."""
         out = self._out
         before, body, latch, done = self._enter(out.fresh()), self._enter(out.fresh()), out.fresh(), out.fresh()
         following = Value(I64, f"%{out.fresh()}")
         yield (counter := out.phi({before: start, latch: following}))
         self._enter(latch)
-        out.op("add nuw nsw", counter, 1, name=following.text)
+        out.op("add nuw nsw", counter, step, name=following.text)
         out.branch(out.op("icmp ult", following, end), body, done, metadata=self._hints)
         out.start(done)
 
-    def _group(self, number: Value) -> None:
-        out, (across, down, _) = self._out, self._counts
-        x, row = out.op("urem", number, across), out.op("udiv", number, across)
-        ids = [out.cast("trunc nuw", each, I32) for each in (x, out.op("urem", row, down), out.op("udiv", row, down))]
-        if not self._worker.urgencies:
-            self._sweep(FINISHED, ids)
+    def _group(self, ids: Sequence[Value], sizes: Sequence[Value]) -> None:
+        out, urgencies = self._out, self._worker.stops.urgencies
+        if not urgencies:
+            self._sweep(FINISHED, ids, sizes)
             return
-        regions = {region: out.fresh() for region in range(FINISHED, FINISHED + 1 + len(self._worker.urgencies))}
-        waits = {region for region, urgency in enumerate(self._worker.urgencies, FINISHED + 1) if urgency == WAIT}
+        regions = {region: out.fresh() for region in range(FINISHED, FINISHED + 1 + len(urgencies))}
+        waits = {region for region, urgency in enumerate(urgencies, FINISHED + 1) if urgency == WAIT}
         out.jump(regions[FINISHED])
         for region, label in regions.items():
             out.start(label)
             out.store(constant(I32, FINISHED), self._next)
-            self._sweep(region, ids)
+            self._sweep(region, ids, sizes)
+            for at, kind in enumerate(self._worker.stops.common):
+                old, new = (out.offset(self._common, cell * CELL_BYTES) for cell in (2 * at, 2 * at + 1))
+                out.store(out.load(kind, new), old)
             # Waits all get a turn, since a work-item at one may be waiting for a work-item at another.
             out.jump(regions[region - 1] if {region, region - 1} <= waits else "dispatch")
         del regions[FINISHED]
@@ -166,21 +209,58 @@ class _Run:
         out.switch(out.load(I32, self._next), "finished", regions)
         out.start("finished")
 
-    def _sweep(self, region: int, group: Sequence[Value]) -> None:
+    def _sweep(self, region: int, group: Sequence[Value], sizes: Sequence[Value]) -> None:
         """Take every work-item through one region."""
-        out, (width, height, depth), zero = self._out, self._sizes_in_range(group), constant(I64, 0)
-        columns = self._parts(width, constant(I64, self._worker.lanes))
-        with self._loop(zero, depth) as z, self._loop(zero, height) as y, self._loop(zero, columns) as column:
-            x = out.op("mul nuw nsw", column, self._worker.lanes)
+        out, worker = self._out, self._worker
+        with self._places(*sizes) as (item, x, y, z):
             local = [out.cast("trunc nuw nsw", each, I32) for each in (x, y, z)]
-            left = out.cast("trunc nuw nsw", out.op("sub nuw nsw", width, x), I32)
-            row = out.op("add nuw nsw", out.op("mul nuw nsw", z, height), y)
-            item = out.op("add nuw nsw", out.op("mul nuw nsw", row, columns), column)
-            arguments = (BLOCK, SCRATCH, self._dynamic, *group, *local, item, left, constant(I32, region))
-            if self._worker.urgencies:
+            left = out.cast("trunc nuw nsw", out.op("sub nuw nsw", sizes[0], x), I32)
+            if worker.is_always_full:
+                left = constant(I32, worker.lanes)
+            arguments = (
+                BLOCK,
+                SCRATCH,
+                self._dynamic,
+                SAVED,
+                self._common,
+                *group,
+                *local,
+                item,
+                left,
+                constant(I32, region),
+            )
+            if worker.stops.urgencies and not worker.in_unison:
                 self._call_if_waiting(region, item, arguments)
             else:
-                out.call(self._worker.name, I32, *arguments)
+                out.store(out.call(worker.name, I32, *arguments), self._next)
+
+    @contextlib.contextmanager
+    def _places(self, width: Value, height: Value, depth: Value) -> Iterator[tuple[Value, ...]]:
+        """Loops over the gangs or work-items of a group, with the number and the local ids of each."""
+        out, zero, lanes = self._out, constant(I64, 0), self._worker.lanes
+        columns, rows = _parts(out, width, constant(I64, lanes)), out.op("mul nuw nsw", height, depth)
+        for place in self._local_ids:
+            out.store(zero, place)
+        if self._worker.has_short_rows:  # What LLVM would move out of a loop over one row would only wait in memory.
+            with self._loop(zero, out.op("mul nuw nsw", rows, columns)) as item:
+                yield item, *(out.load(I64, place) for place in self._local_ids)
+                self._count_on(self._local_ids, (width, height), lanes)
+            return
+        with self._loop(zero, rows) as row:
+            with self._loop(zero, columns) as column:
+                item = out.op("add nuw nsw", out.op("mul nuw nsw", row, columns), column)
+                yield item, out.op("mul nuw nsw", column, lanes), *(out.load(I64, each) for each in self._local_ids[1:])
+            self._count_on(self._local_ids[1:], (height,), 1)
+
+    def _count_on(self, places: Sequence[Value], ends: Sequence[Value], step: int) -> None:
+        """Add to the first of some counters, each of which carries into the next at its end."""
+        out, carry = self._out, constant(I64, step)
+        for place, end in zip(places, ends, strict=False):
+            value = out.op("add nuw nsw", out.load(I64, place), carry)
+            is_over = out.op("icmp uge", value, end)
+            out.store(out.op("select", is_over, 0, value), place)
+            carry = out.cast("zext", is_over, I64)
+        out.store(out.op("add nuw nsw", out.load(I64, places[-1]), carry), places[-1])
 
     def _call_if_waiting(self, region: int, item: Value, arguments: Sequence[Value]) -> None:
         out, run, ran = self._out, self._out.fresh(), self._out.fresh()

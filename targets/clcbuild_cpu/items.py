@@ -21,8 +21,13 @@ LEFT_IN_ROW = Value(I32, "%clc.lanes")
 """The work-items from it to the end of its row, which may be fewer than a gang."""
 RESUME = Value(I32, "%clc.resume")
 """The barrier that it goes on from."""
+SAVED = Value(PTR, "%clc.saved")
+"""The scratch memory again, for values that are kept across barriers. LLVM is told that nothing else reaches them."""
+COMMON = Value(PTR, "%clc.common")
+"""What the whole group keeps across a barrier. Each value has two cells: as it was there, and as it is at the next."""
+CELL_BYTES = 8
 
-PARAMETERS = (BLOCK, SCRATCH, DYNAMIC, *GROUP_IDS, *LOCAL_IDS, ITEM, LEFT_IN_ROW, RESUME)
+PARAMETERS = (BLOCK, SCRATCH, DYNAMIC, SAVED, COMMON, *GROUP_IDS, *LOCAL_IDS, ITEM, LEFT_IN_ROW, RESUME)
 
 
 def name_for(kernel: Kernel) -> str:

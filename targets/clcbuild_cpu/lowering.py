@@ -14,7 +14,6 @@ from typing import Any
 from clcbuild import entry
 from clcbuild.ir import Module
 from clcbuild.llvm import Machine
-from clcbuild.runtime import abi
 from clcbuild.signatures import Kernel
 from clcbuild.target import Lowered
 from clcbuild_cpu import (
@@ -33,7 +32,6 @@ from clcbuild_cpu import (
     tolerance,
     turns,
 )
-from clcbuild_cpu.gangs.steps import Unsupported
 from clcbuild_cpu.groups import Worker
 from clcbuild_cpu.scratch import Scratch
 
@@ -66,10 +64,14 @@ def lower(
     for kernel in kernels:
         entry.check_group_size(kernel)
         items.add_work_item(module, kernel)
-    flat = gangs.flatten(module, map(items.name_for, filter(_may_be_wide, kernels))) if vectors else []
+    tiled = [kernel.signature.name for kernel in kernels if vectors and gangs.has_tiles(module, kernel)]
+    flat = gangs.flatten(module, map(items.name_for, filter(gangs.may_be_wide, kernels))) if vectors else []
     if shared or flat:
         earlier = [module.functions[items.name_for(kernel)] for kernel in kernels]
         more = gangs.PREPARING_PASSES if flat else turns.PREPARING_PASSES if talkers else ()
+        layout = module.layout
+        if flat:  # For vectors, 64 bits are no natural width. LLVM then keeps narrower values apart.
+            module.layout = ["n8:16:32" if part[1:2].isdigit() and part[0] == "n" else part for part in layout]
         module = machine.transform(module, barriers.PREPARING_PASSES + more)
         for before in earlier:  # What LLVM inferred about them, such as that they use no scratch memory, will not last.
             module.add(before.with_body_of(module.functions[before.name]))
@@ -81,7 +83,11 @@ def lower(
         workers[kernel], details[kernel.signature.name] = [item], {"local_bytes": item.scratch.size}
         takes_turns = turns.add_turns(module, module.functions[item.name])
         if vectors and item.name in flat and not takes_turns:
-            workers[kernel] = _with_gang(module, kernel, item, vectors, machine)
+            workers[kernel] = gangs.add_gangs(
+                module, kernel, item, vectors, machine, tiled=kernel.signature.name in tiled
+            )
+    if flat:
+        module.layout = layout
     everyone = [worker for each in workers.values() for worker in each]
     if crowded:
         _relieve_stacks(module, everyone, machine)
@@ -94,30 +100,11 @@ def lower(
             )
             module.add(function.with_linkage("internal").inlined())
         own["scratch"] = groups.add_exported(module, kernel, workers[kernel])
-        own["barriers"], own["lanes"] = len(workers[kernel][0].urgencies), workers[kernel][-1].lanes
+        own["barriers"], own["lanes"] = len(workers[kernel][0].stops.urgencies), workers[kernel][-1].lanes
     conversions.expand(module)
     denormals.flush_where_asked(module, machine.arch)
     address_spaces.check_all_answered(module)
     return Lowered(module, details)
-
-
-def _may_be_wide(kernel: Kernel) -> bool:
-    return (kernel.signature.required_local_size or (abi.MAX_LOCAL_SIZE,))[0] >= groups.NARROWEST_FOR_GANGS
-
-
-def _with_gang(module: Module, kernel: Kernel, item: Worker, vectors: Vectors, machine: Machine) -> list[Worker]:
-    scratch = Scratch(item.scratch.size, abi.MAX_LOCAL_SIZE // groups.NARROWEST_FOR_GANGS)
-    name = f"gang.{kernel.signature.name}"
-    try:
-        needed = gangs.widen(module, module.functions[item.name], name, vectors, machine)
-    except Unsupported:
-        return [item]
-    gang = Worker(name, scratch, gangs.LANES, max(needed, groups.NARROWEST_FOR_GANGS))
-    if not (required := kernel.signature.required_local_size):
-        return [item, gang]
-    kept, dropped = (gang, item) if required[0] >= gang.narrowest else (item, gang)
-    del module.functions[dropped.name]
-    return [kept]
 
 
 def _relieve_stacks(module: Module, workers: Sequence[Worker], machine: Machine) -> None:
@@ -134,5 +121,5 @@ def _make_resumable(module: Module, workers: Sequence[Worker], machine: Machine)
         module = machine.transform(module, gangs.CLEANING_PASSES)
     module, found = barriers.make_resumable(module, {worker.name: worker.scratch for worker in workers}, machine)
     for worker in workers:
-        worker.urgencies = found.get(worker.name, ())
+        worker.stops = found.get(worker.name, worker.stops)
     return module

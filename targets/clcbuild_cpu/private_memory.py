@@ -33,14 +33,22 @@ def crowded_functions(module: Module, machine: Machine) -> list[str]:
     return [name for name, found in kinds.items() if sum(sizes[kind] for kind in found) > _MOST_STACK_BYTES]
 
 
+def brief(array: Instruction) -> Instruction:
+    return replace(array, metadata=((_BRIEF, str(Node())),))
+
+
+def is_brief(array: Instruction) -> bool:
+    return bool(array.attachment(_BRIEF))
+
+
 def marked_brief(function: Function) -> Function:
     """For a function that reaches no barrier."""
-    return function.rewrite(lambda array, _: replace(array, metadata=((_BRIEF, str(Node())),)), "alloca")
+    return function.rewrite(lambda array, _: brief(array), "alloca")
 
 
 def move_to_scratch(function: Function, scratch: Scratch, module: Module, machine: Machine, *, waits: bool) -> Function:
     """Work-items run one after another up to a barrier, so they can share the arrays that do not outlast one."""
-    arrays = [each for each in function.find("alloca") if not waits or each.attachment(_BRIEF)]
+    arrays = [each for each in function.find("alloca") if not waits or is_brief(each)]
     sizes = dict(zip(arrays, machine.sizes(module, [each.element for each in arrays]), strict=True))
 
     def move(array: Instruction, out: Builder) -> Value | None:

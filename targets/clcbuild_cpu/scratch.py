@@ -7,8 +7,10 @@ _ALIGNMENT = 128
 
 
 class Scratch:
-    def __init__(self, size: int = 0, most_items: int = MAX_LOCAL_SIZE) -> None:
+    def __init__(self, size: int = 0, most_items: int = MAX_LOCAL_SIZE, *, has_records: bool = False) -> None:
         self.size, self._most_items = size, most_items
+        self.has_records = has_records
+        """Whether the values that one gang saves lie together. Single work-items have an array for each value."""
 
     def reserve(self, size: int, align: int = 1) -> int:
         """The offset of a new region."""

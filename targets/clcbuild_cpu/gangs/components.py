@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clcbuild.ir import I8, I32, I64, Builder, Value, constant, integer, poison
-from clcbuild_cpu.gangs.steps import OPAQUE, Code, Step, Unsupported, bits
+from clcbuild_cpu.gangs.steps import MOST_COMPONENTS, OPAQUE, Code, Step, Unsupported, bits
 
 
 def split(code: Code) -> Code:
     splitter = _Splitter()
     code = {label: [new for old in block for new in splitter.split(old)] for label, block in code.items()}
-    return {label: [splitter.resolve(each) for each in block] for label, block in code.items()}
+    return {label: [each.resolved(splitter.aliases) for each in block] for label, block in code.items()}
 
 
 def _is_compound(value: Value) -> bool:
@@ -22,23 +22,12 @@ def _is_compound(value: Value) -> bool:
 class _Splitter(Builder):
     def __init__(self) -> None:
         super().__init__()
-        self._aliases: dict[Value, Value] = {}
+        self.aliases: dict[Value, Value] = {}
         self._components: dict[Value, Sequence[Value]] = {}
 
     def fresh(self) -> str:
         """These names end up beside those that the gang's own builder makes up."""
         return f"{super().fresh()}.part"
-
-    def resolve(self, step: Step) -> Step:
-        def source(value: Value) -> Value:
-            while value in self._aliases:
-                value = self._aliases[value]
-            return value
-
-        if (operands := tuple(map(source, step.operands))) == step.operands:
-            return step
-        code = tuple(each.map_operands(source) for each in step.code) if step.op in OPAQUE else step.code
-        return replace(step, operands=operands, code=code)
 
     def split(self, whole: Step) -> list[Step]:
         if not any(map(_is_compound, (*whole.results, *whole.operands))):
@@ -54,11 +43,14 @@ class _Splitter(Builder):
             parts = results or operands[0]
             if any(bits(part.type) not in (8, 16, 32, 64) for part in parts):
                 raise Unsupported("it has a vector of odd integers in memory")
-            if len(parts) <= 4 and (whole.results or whole.operands)[0].type.lanes:  # These stay together.
+            is_vector, size = (whole.results or whole.operands)[0].type.lanes, len(parts) * bits(parts[0].type)
+            if is_vector and bits(parts[0].type) < 32 and (size == 16 or not size % 32):
+                return self._in_words(whole, parts, size)
+            if is_vector and len(parts) <= MOST_COMPONENTS:  # These stay together.
                 return [everything]
             self._access_each(whole, parts)
         elif (moved := self._move(whole, operands, results)) is not None:
-            self._aliases.update(zip(results, moved, strict=True))
+            self.aliases.update(zip(results, moved, strict=True))
         else:
             return [
                 replace(whole, results=(result,), operands=tuple(parts[index % len(parts)] for parts in operands))
@@ -85,6 +77,16 @@ class _Splitter(Builder):
         for result in filter(_is_compound, opaque.results):
             for index, part in enumerate(self._parts(result)):
                 self.extract(result, index, name=part.text)
+
+    def _in_words(self, whole: Step, parts: Sequence[Value], size: int) -> list[Step]:
+        """Shifts take narrow components apart more quickly than shuffles do."""
+        words = [Value(integer(min(size, 32)), f"%{self.fresh()}") for _ in range(max(1, size // 32))]
+        if whole.op == "load":
+            self._access_each(whole, words)
+            self.aliases.update(zip(parts, self._regroup(words, parts), strict=True))
+        else:  # One component that is poison must not spoil the others.
+            self._access_each(whole, self._regroup([self.op("freeze", each) for each in parts], words))
+        return list(map(Step.of, self.instructions))
 
     def _access_each(self, whole: Step, parts: Sequence[Value]) -> None:
         offset = 0

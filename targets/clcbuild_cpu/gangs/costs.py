@@ -2,39 +2,52 @@
 
 from __future__ import annotations
 
-import math
+from typing import NamedTuple
 
 from clcbuild.ir import CASTS, DIVISIONS, Module
 from clcbuild_cpu import Vectors
+from clcbuild_cpu.gangs.accesses import Access, Accesses, Shape
 from clcbuild_cpu.gangs.flow import Flow
-from clcbuild_cpu.gangs.memory import is_broadcast, is_consecutive, moved
+from clcbuild_cpu.gangs.scattered import is_gathered
 from clcbuild_cpu.gangs.steps import EACH, ONCE, PURE, Code, Step, bits
 from clcbuild_cpu.gangs.strides import Strides
-from clcbuild_cpu.gangs.widening import is_lane_by_lane
 
 _TURNS = 8  # Of a loop, as a guess.
+_UNEVEN = 1.5  # A gang goes round a loop as often as its slowest lane.
 _CALL = 20
-_VECTOR = 1.5  # Processors start more scalar instructions at once than vector ones.
-_GATHER, _SCATTER, _INTERLEAVE = 3.5, 6, 1.5  # For each lane.
+_GUESS = 3  # For a branch that follows no pattern, which the processor will sometimes get wrong.
+_VECTOR = 1.25  # Processors start more scalar instructions at once than vector ones.
+_GATHER, _COPY, _PICK = 4, 6, 2  # For each lane: by the instruction, by a loop, and at fixed distances.
 _SLOW = {ONCE, "fdiv", "llvm.sqrt", *DIVISIONS}
-_FREE = {"phi", "getelementptr", "freeze", "alloca", "br", *(op for op in CASTS if "fp" not in op)}
+_FREE = {"phi", "getelementptr", "freeze", "alloca", *(op for op in CASTS if "fp" not in op)}
 
 
-def lanes_needed(module: Module, original: Code, flow: Flow, strides: Strides, vectors: Vectors) -> int:
-    """How many work-items cost as much as a gang. `original` is the code before its vectors were split."""
-    alone = together = 0.0
+class Costs(NamedTuple):
+    alone: float
+    """Of one work-item."""
+    together: float
+    """Of one gang."""
+
+
+def estimate(module: Module, original: Code, flow: Flow, accesses: Accesses, vectors: Vectors) -> Costs:
+    """`original` is the code before its vectors were split."""
+    strides, alone, together = accesses.strides, 0.0, 0.0
     for label, turns in _frequencies(flow, strides).items():
-        block = flow.code[label]
-        called = [name for each in block for name in each.callees if name in module.functions]
+        called = [name for each in flow.code[label] for name in each.callees if name in module.functions]
         if any("cold" in module.functions[name].attributes for name in called):
             continue
-        # Outside loops, what the lanes share would be moved out of the loop over work-items anyway.
-        counted = [each for each in block if flow.loops[label] or not strides.is_shared(each) or each.op == ONCE]
-        # A compiler steps addresses and counters at next to no cost.
-        work = [each for each in counted if not _is_regular(each, strides)]
-        alone += turns * min(sum(map(_alone, work)), sum(map(_alone, original.get(label, ()))))
-        together += turns * sum(_together(each, strides, vectors) for each in counted)
-    return math.ceil(together / max(alone, 1))
+        own = sum(_alone(each) * _share(each, strides) for each in _counted(flow.code, label, flow, strides))
+        is_guessed = label in strides.divergent and not strides.progresses(flow.code[label][-1].operands[0])
+        alone += turns * (min(own, sum(map(_alone, original.get(label, flow.code[label])))) + _GUESS * is_guessed)
+        turns *= _UNEVEN if any(map(strides.is_uneven, flow.loops[label])) else 1
+        steps = _counted(accesses.code, label, flow, strides)
+        together += turns * sum(_together(each, accesses, vectors) for each in steps)
+    return Costs(alone, together)
+
+
+def _counted(code: Code, label: str, flow: Flow, strides: Strides) -> list[Step]:
+    """Outside loops, what the lanes share would be moved out of the loop over work-items anyway."""
+    return [each for each in code[label] if flow.loops[label] or each.op == ONCE or not strides.is_shared(each)]
 
 
 def _frequencies(flow: Flow, strides: Strides) -> dict[str, float]:
@@ -54,9 +67,10 @@ def _frequencies(flow: Flow, strides: Strides) -> dict[str, float]:
     return found
 
 
-def _is_regular(step: Step, strides: Strides) -> bool:
-    integers = [each for each in step.results if each.type.kind == "integer" and strides.stride(each) is not None]
-    return bool(integers) and step.op != "load" and step.op not in _SLOW
+def _share(step: Step, strides: Strides) -> float:
+    """A compiler steps addresses and counters at little cost."""
+    is_regular = any(each.type.kind == "integer" and strides.stride(each) is not None for each in step.results)
+    return 0.5 if is_regular and step.op != "load" and step.op not in _SLOW else 1
 
 
 def _alone(step: Step) -> int:
@@ -64,22 +78,38 @@ def _alone(step: Step) -> int:
         return _CALL
     if step.op in _SLOW or step.model.callee in _SLOW:
         return 8
-    return 0 if step.op in _FREE else 1
+    if step.op in _FREE or not step.operands:
+        return 0
+    return 2 if step.results and step.results[0].type.scalar.kind == "float" and step.op != "load" else 1
 
 
-def _together(step: Step, strides: Strides, vectors: Vectors) -> float:
-    lanes = strides.lanes
+def _together(step: Step, accesses: Accesses, vectors: Vectors) -> float:
+    strides, lanes = accesses.strides, accesses.strides.lanes
     if strides.is_shared(step):
         return _alone(step)
-    if is_lane_by_lane(step):
-        return lanes * (_alone(step) + 2 + len(step.operands) + 2 * len(step.results))
+    if step.op in (PURE, EACH):
+        return lanes * (_alone(step) + 5 + len(step.operands) + 2 * len(step.results))
     if step.op in ("load", "store"):
-        count = len(moved(step))
-        if is_consecutive(step, strides) or is_broadcast(step, strides):
-            return 7 if count == 1 else lanes * _INTERLEAVE * count * (count - 1) / 2
-        return lanes * count * (_GATHER if step.op == "load" else _SCATTER)
-    if step.results and strides.stride(step.results[0]) is not None:
+        return sum(_of_access(each, step.op, lanes, vectors) for each in accesses.of(step))
+    if step.op in _FREE or not step.results or strides.progresses(step.results[0]):
         return 2 * _alone(step)
     widest = max((bits(each.type) for each in step.operands), default=1)
-    emulated = widest == 64 and step.op in ("mul", "ashr", "sitofp", "uitofp", "fptosi", "fptoui")
-    return _VECTOR * max(1, lanes * widest / vectors.bits) * (6 if emulated else max(1, _alone(step)))
+    lacks = ("ashr", "sitofp", "uitofp", "fptosi", "fptoui") if vectors.is_x86 else ()
+    parts = 4 if widest == 64 and step.op in ("mul", *lacks) else _alone(step)
+    return _VECTOR * max(1, lanes * widest / vectors.bits) * parts
+
+
+def _of_access(access: Access, op: str, lanes: int, vectors: Vectors) -> float:
+    count, registers = len(access.values), max(1, lanes * 8 * access.size / vectors.bits)
+    shuffles = 3 * count * registers * (count > 1)
+    match access.shape:
+        case Shape.SAME:
+            return 3 + count
+        case Shape.WINDOW:
+            step = abs(access.stride) // access.size
+            return 3 + registers * step + (shuffles if step == count else 2 * step * count * registers)
+        case Shape.PARTNERS:
+            return 5 + 8 * count * registers + shuffles
+        case Shape.SPACED | Shape.PITCHED:
+            return lanes * _PICK + shuffles
+    return lanes * (_GATHER if op == "load" and is_gathered(access.values, vectors) else _COPY) + shuffles

@@ -34,7 +34,8 @@ class Flow:
                     latches[target] = label
         self.loops: dict[str, tuple[str, ...]] = dict.fromkeys(ranks, ())
         """The headers of the loops around each block, the outermost first."""
-        for header in sorted(latches, key=ranks.__getitem__):
+        self.headers = sorted(latches, key=ranks.__getitem__)
+        for header in self.headers:
             for label in _loop_body(header, latches, earlier):
                 self.loops[label] += (header,)
         self._parents = self._dominators(ranks, earlier)
@@ -79,6 +80,18 @@ class Flow:
 
     def first(self, labels: Iterable[str]) -> str:
         return min(labels, key=self.place.__getitem__)
+
+    def ahead(self, labels: Iterable[str]) -> set[str]:
+        """Those blocks, and all that can follow them."""
+        found = set(labels)
+        while more := {target for label in found for target in self.successors[label]} - found:
+            found |= more
+        return found
+
+    @staticmethod
+    def gathers(step: Step, label: str, schedule: Schedule) -> bool:
+        """Whether it is a phi that lanes reach at different times, and so perhaps with different values."""
+        return step.op == "phi" and any(label in schedule.waiting.get(at, ()) for at in step.labels)
 
     def schedule(self, divergent: Collection[str]) -> Schedule:
         """`divergent` has the blocks at whose ends lanes may part."""

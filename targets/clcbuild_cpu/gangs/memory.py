@@ -1,167 +1,204 @@
-"""A gang's loads and stores: one vector where the lanes' addresses are consecutive, and else lane by lane."""
+"""Writes a gang's loads and stores: whole vectors where the lanes' addresses allow that, and else lane by lane.
+
+Inactive lanes never fault, and never write to memory that another thread can see.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from clcbuild import ir
-from clcbuild.entry import LOCAL_POINTER
-from clcbuild.ir import I8, I32, I64, VOID, Function, Instruction, Type, Value, constant
-from clcbuild_cpu.gangs.steps import EACH, Step, Unsupported, bits
-from clcbuild_cpu.gangs.strides import Strides
-from clcbuild_cpu.gangs.writer import Mask, Writer, fits_memory
+from clcbuild.ir import I8, I32, I64, VOID, Module, Value, constant
+from clcbuild_cpu import Vectors
+from clcbuild_cpu.gangs import layouts
+from clcbuild_cpu.gangs.accesses import Access, Accesses, Shape
+from clcbuild_cpu.gangs.pitches import Line
+from clcbuild_cpu.gangs.scattered import Scattered
+from clcbuild_cpu.gangs.steps import Step
+from clcbuild_cpu.gangs.writer import Mask, Writer
 
+_MARGIN = 128
+"""The driver leaves this many bytes at both ends of local memory."""
+_PAGE = 4096
 
-def moved(access: Step) -> tuple[Value, ...]:
-    """What a work-item loads or stores: a scalar, or the components of a vector."""
-    return access.results or access.operands[:-1]
-
-
-def is_consecutive(access: Step, strides: Strides) -> bool:
-    return strides.stride(access.operands[-1]) == len(moved(access)) * bits(moved(access)[0].type) // 8
-
-
-def is_broadcast(access: Step, strides: Strides) -> bool:
-    return len(access.results) == 1 and strides.stride(access.operands[-1]) == 0
+_Way = tuple[list[Callable[[], Value]], Callable[[], Value | None]]
 
 
 class Memory:
-    """Inactive lanes touch no memory, except local memory, which is the thread's own and has room at both ends."""
+    def __init__(self, module: Module, out: Writer, accesses: Accesses, vectors: Vectors) -> None:
+        self._out, self._accesses, self._addresses, self._vectors = out, accesses, accesses.addresses, vectors
+        self._scattered = Scattered(module, out, accesses.addresses, vectors)
+        # LLVM takes it that a load which is wider than a variable cannot be of that variable.
+        has_variables = any(each.space == 1 for each in module.variables.values())
+        # AArch64 may have tags that guard every 16 bytes.
+        self._may_read_pages = vectors.is_x86 and not has_variables
 
-    def __init__(self, out: Writer, strides: Strides, attributes: tuple[str, ...], *, full_masking: bool) -> None:
-        self._out, self._strides, self._attributes, self._full_masking = out, strides, attributes, full_masking
-        self.helpers: dict[str, Function] = {}
+    def access(self, step: Step, mask: Mask) -> None:
+        for access in self._accesses.of(step):
+            (self._load if step.op == "load" else self._store)(access, mask)
 
-    def access(self, access: Step, mask: Mask) -> None:
-        if not fits_memory(kind := moved(access)[0].type):
-            raise Unsupported(f"it has {kind} in memory")
-        if access.op == "load":
-            self._load(access, mask)
-        elif is_consecutive(access, self._strides):
-            self._store(access, mask)
-        else:
-            self._scatter(access, mask)
-
-    def access_once(self, access: Step) -> None:
+    def access_once(self, step: Step) -> None:
         """For an address, and values, that all lanes share."""
-        for component, value in enumerate(moved(access)):
-            at = self._out.gep(value.type, access.operands[-1], constant(I64, component))
-            if access.results:
+        for component, value in enumerate(step.results or step.operands[:-1]):
+            at = self._out.gep(value.type, step.operands[-1], constant(I64, component))
+            if step.results:
                 self._out.load(value.type, at, align=1, name=value.text)
             else:
                 self._out.store(value, at, align=1)
 
-    def _can_mask(self, access: Step) -> bool:
-        return bits(moved(access)[0].type) >= 32 or self._full_masking
+    def _load(self, access: Access, mask: Mask) -> None:
+        out = self._out
 
-    def _is_whole(self, even: Value, mask: Mask) -> Value:
-        return self._out.op("and", even, self._out.is_full(mask))
+        def scattered() -> Value:
+            return self._scattered.load(self._addresses.spread(access.address, out), access.values, mask)
 
-    def _addresses(self, access: Step, component: int) -> Value:
-        return self._out.gep(moved(access)[0].type, self._out.vector(access.operands[-1]), constant(I64, component))
+        everything = out.choose(*self._quick_loads(access, mask), ([], scattered))
+        assert everything
+        for component, result in enumerate(access.values):
+            out.vectors[result] = out.shuffle(range(component * out.lanes, (component + 1) * out.lanes), everything)
 
-    def _shuffle(self, first: Value, second: Value, order: Iterable[int]) -> Value:
-        places = [constant(I32, place) for place in order]
-        return self._out.op("shufflevector", first, second, ir.aggregate(ir.vector(len(places), I32), places))
+    def _quick_loads(self, access: Access, mask: Mask) -> list[_Way]:
+        """Each gives the components' vectors, end to end."""
+        if access.shape is Shape.SCATTERED:
+            return []
+        out, scalar, count = self._out, access.values[0].type, len(access.values)
+        start, pitch, even = self._line(access)
 
-    def _repeated(self, mask: Mask, count: int) -> Value:
-        """Each lane's flag for each of its components."""
-        order = (place // count for place in range(count * self._out.lanes))
-        return self._shuffle(mask.vector, mask.vector, order) if count > 1 else mask.vector
+        def same() -> Value:
+            places = (self._at(start, component * access.size) for component in range(count))
+            return out.joined([out.splat(out.load(scalar, each, align=1), out.lanes) for each in places])
 
-    def _load(self, access: Step, mask: Mask) -> None:
-        out, (pointer,), scalar, count = self._out, access.operands, access.results[0].type, len(access.results)
-        kind, total, stride = out.wide(scalar), ir.vector(count * out.lanes, scalar), self._strides.stride(pointer)
-        base, even = out.progression(pointer)
-        places = [out.variable(kind) for _ in access.results]
+        def spaced() -> Value:
+            kind = ir.vector(count, scalar) if count > 1 else scalar
+            each = [out.load(kind, place, align=1) for place in self._places(start, pitch)]
+            elements = out.joined(each) if count > 1 else out.gather(out.wide(scalar), each)
+            return out.joined(layouts.components(out, elements, count))
 
-        def gather() -> None:
-            for component, place in enumerate(places):
-                pointers = self._addresses(access, component)
-                if bits(scalar) < 32:
-                    helper = self._helper("load", scalar, pointer.type)
-                    out.store(out.call(helper, kind, out.word(mask), pointers), place)
-                else:
-                    out.store(out.call("llvm.masked.gather", kind, pointers, mask.vector, _zeros(kind)), place)
+        def window() -> Value:
+            return out.joined(self._window(access, start))
 
-        def deal(everything: Value) -> None:
-            for component, place in enumerate(places):
-                order = range(component, total.lanes, count)
-                out.store(self._shuffle(everything, everything, order) if count > 1 else everything, place)
+        def is_within_a_page() -> Value:
+            place = out.op("and", out.cast("ptrtoint", start, I32), _PAGE - 1)
+            return out.all_of(even, out.op("icmp ule", place, _PAGE - abs(access.stride) * out.lanes))
 
-        def whole() -> None:
-            deal(out.load(total, base, align=1))
+        if access.shape is Shape.SAME:
+            return [([lambda: even], same)]
+        is_safe = even if self._has_room(access) else out.all_of(even, out.is_full(mask))
+        if access.shape in (Shape.SPACED, Shape.PITCHED):
+            return [*self._if_consecutive(access, pitch, is_safe, window), ([lambda: is_safe], spaced)]
+        return [([lambda: is_safe, *[is_within_a_page] * (self._may_read_pages and is_safe != even)], window)]
 
-        def masked() -> None:
-            deal(out.call("llvm.masked.load", total, base, self._repeated(mask, count), _zeros(total)))
+    def _window(self, access: Access, start: Value) -> list[Value]:
+        out, scalar, count = self._out, access.values[0].type, len(access.values)
+        step = abs(access.stride) // access.size
+        if step == count:
+            elements = out.load(ir.vector(count * out.lanes, scalar), start, align=1)
+            return [self._in_order(access, each) for each in layouts.components(out, elements, count)]
+        # The second half is moved back, so that it ends with the last lane's element.
+        half, gap = step * out.lanes // 2, step - count
+        halves = [
+            out.load(ir.vector(half, scalar), self._at(start, at * access.size), align=1) for at in (0, half - gap)
+        ]
+        places = [lane * step + gap * (2 * lane >= out.lanes) for lane in range(out.lanes)]
+        return [out.shuffle((place + component for place in places), *halves) for component in range(count)]
+
+    def _store(self, access: Access, mask: Mask) -> None:
+        out = self._out
+
+        def scattered() -> None:
+            self._scattered.store(self._addresses.spread(access.address, out), access.values, mask)
+
+        out.choose(*self._quick_stores(access, mask), ([], scattered))
+
+    def _quick_stores(self, access: Access, mask: Mask) -> list[_Way]:
+        if access.shape is Shape.SCATTERED:
+            return []
+        out, scalar, count = self._out, access.values[0].type, len(access.values)
+        start, pitch, even = self._line(access)
+        elements = layouts.elements(out, [self._in_order(access, out.vector(each)) for each in access.values])
+
+        def whole() -> Value:
+            return out.store(elements, start, align=1)
 
         def spaced() -> None:
-            addresses = (out.gep(I8, base, constant(I64, lane * (stride or 0))) for lane in range(out.lanes))
-            deal(out.gather(kind, [out.load(scalar, each, align=1) for each in addresses]))
+            for lane, place in enumerate(self._places(start, pitch)):
+                some = range(lane * count, (lane + 1) * count)
+                out.store(out.shuffle(some, elements) if count > 1 else out.extract(elements, lane), place, align=1)
 
-        if is_broadcast(access, self._strides):
-            out.choose([(even, lambda: deal(out.splat(out.load(scalar, base, align=1), out.lanes)))], gather)
-        elif stride is None or (count > 1 and not is_consecutive(access, self._strides)):
-            gather()
-        elif not is_consecutive(access, self._strides):  # Plain loads beat most processors' gather.
-            out.choose([(self._is_whole(even, mask), spaced)], gather)
-        elif pointer.type == LOCAL_POINTER and count == 1:
-            out.choose([(even, whole)], gather)
-        else:  # A masked load is slower when it misses the cache.
-            partial = [(even, masked)] if self._can_mask(access) else []
-            out.choose([(self._is_whole(even, mask), whole), *partial], gather)
-        for result, place in zip(access.results, places, strict=True):
-            out.vectors[result] = out.load(kind, place)
-
-    def _store(self, access: Step, mask: Mask) -> None:
-        out, count = self._out, len(moved(access))
-        base, even = out.progression(access.operands[-1])
-        vectors = [out.vector(value) for value in moved(access)]
-        if count > 2:
-            pairs = (vectors[:2], (vectors[2], vectors[-1]))
-            vectors = [self._shuffle(first, second, range(2 * out.lanes)) for first, second in pairs]
-        order = (component * out.lanes + lane for lane in range(out.lanes) for component in range(count))
-        values = self._shuffle(vectors[0], vectors[-1], order) if count > 1 else vectors[0]
-        lanes = self._repeated(mask, count)
+        def flags() -> Value:
+            order = [place // count for place in range(count * out.lanes)]
+            if access.shape is Shape.WINDOW:
+                return out.flags(mask.word, scalar, order[:: 1 if access.stride > 0 else -1])
+            own = out.op("shl", constant(out.wide(I32), 1), self._partners(access))
+            return out.shuffle(order, out.op("icmp ne", out.op("and", own, out.splat(mask.word, out.lanes)), 0))
 
         def blend() -> Value:
-            return out.store(out.op("select", lanes, values, out.load(values.type, base, align=1)), base, align=1)
+            # Were it not volatile, LLVM would make this a masked store, which is ten times as slow on some processors.
+            old = out.load(elements.type, start, align=1, flags=("volatile",))
+            return out.store(out.op("select", flags(), elements, old), start, align=1)
 
-        ways = [(even, lambda: out.call("llvm.masked.store", VOID, values, base, lanes))]
-        if base.type == LOCAL_POINTER and count == 1:
-            ways = ways if self._full_masking else [(even, blend)]
-        else:  # A masked store is slow on some processors.
-            whole = (self._is_whole(even, mask), lambda: out.store(values, base, align=1))
-            ways = [whole, *ways] if self._can_mask(access) else [whole]
-        out.choose(ways, lambda: self._scatter(access, mask))
+        def masked() -> Value:
+            return out.call("llvm.masked.store", VOID, elements, start, flags())
 
-    def _scatter(self, access: Step, mask: Mask) -> None:
+        is_private = access.address.is_private and self._has_room(access)
+        is_safe = even if is_private and mask.is_alone else out.all_of(even, out.is_full(mask))
+        if access.shape in (Shape.SPACED, Shape.PITCHED):
+            return [*self._if_consecutive(access, pitch, is_safe, whole), ([lambda: is_safe], spaced)]
+        if is_private:
+            return [([lambda: even], whole if mask.is_alone else blend)]
+        partly = [blend] if self._has_room(access) else [masked] * (self._vectors.is_x86 and access.size >= 4)
+        return [([lambda: is_safe], whole), *(([lambda: even], each) for each in partly)]
+
+    def _if_consecutive(self, access: Access, pitch: Value, is_safe: Value, action: Callable[[], Value]) -> list[_Way]:
+        """A pitch is often an argument for which most callers give 1."""
+        if access.shape is not Shape.PITCHED or abs(access.address.varying[0].scale) > access.stride:
+            return []
+        return [([lambda: self._out.all_of(is_safe, self._out.op("icmp eq", pitch, access.stride))], action)]
+
+    def _has_room(self, access: Access) -> bool:
+        """Whether it is harmless to read the inactive lanes' places, and to write back what they held."""
+        if access.address.is_private or access.shape is Shape.PITCHED:
+            return not access.address.varying
+        return access.address.is_own and abs(access.stride) * self._out.lanes <= _MARGIN
+
+    def _line(self, access: Access) -> Line:
+        """It starts at a window's lowest address, or else at lane 0's."""
+        if access.shape is Shape.PITCHED:
+            return self._addresses.line(access.address, self._out)
+        base, even = self._addresses.progression(access.address, self._out)
+        runs_down = access.shape is Shape.WINDOW and access.stride < 0
+        return Line(
+            self._at(base, access.stride * (self._out.lanes - 1) * runs_down), constant(I64, access.stride), even
+        )
+
+    def _places(self, start: Value, pitch: Value) -> list[Value]:
+        places = [start]
+        while len(places) < self._out.lanes:
+            places.append(self._out.gep(I8, places[-1], pitch))
+        return places
+
+    def _at(self, start: Value, offset: int) -> Value:
+        return self._out.gep(I8, start, constant(I64, offset)) if offset else start
+
+    def _in_order(self, access: Access, vector: Value) -> Value:
+        """From the order of the lanes to that of a window's memory, or back."""
         out = self._out
-        for component, value in enumerate(moved(access)):
-            values, pointers = out.vector(value), self._addresses(access, component)
-            if self._full_masking and bits(value.type) >= 32:
-                out.call("llvm.masked.scatter", VOID, values, pointers, mask.vector)
-            else:
-                helper = self._helper("store", value.type, pointers.type.scalar)
-                out.call(helper, VOID, out.word(mask), pointers, values)
+        if access.shape is Shape.WINDOW and access.stride < 0:
+            return out.shuffle(reversed(range(out.lanes)), vector)
+        if access.shape is not Shape.PARTNERS:
+            return vector
+        pattern = self._pattern(access)
+        for bit in (1 << power for power in range(out.lanes.bit_length() - 1)):
+            swapped = out.shuffle((lane ^ bit for lane in range(out.lanes)), vector)
+            vector = out.op("select", out.op("icmp ne", out.op("and", pattern, bit), 0), swapped, vector)
+        return vector
 
-    def _helper(self, op: str, kind: Type, pointer: Type) -> str:
-        """A function that goes through the lanes. Sharing it keeps kernels quick to compile."""
-        name = f"clc.{op}.{f'p{kind.space}' if kind.kind == 'pointer' else kind}.p{pointer.space}"
-        if name not in self.helpers:
-            out = Writer(self._out.lanes)
-            word, at, value = Value(ir.integer(out.lanes), "%lanes"), Value(pointer, "%at"), Value(kind, "%value")
-            taken = [at] if op == "load" else [at, value]
-            out.vectors = {each: Value(out.wide(each.type), f"{each.text}.all") for each in taken}
-            parameters = [word, *out.vectors.values()]
-            access = Instruction(op, (at,), *value, align=1) if op == "load" else Instruction(op, (value, at), align=1)
-            out.in_turn(word, Step.opaque(EACH, access))
-            out.ret(*[out.vectors[value]] * (op == "load"))
-            result = out.wide(kind) if op == "load" else VOID
-            attributes = ("noinline", "nounwind", "willreturn", *self._attributes)
-            self.helpers[name] = Function.define(name, result, parameters, out.finished(), "internal", attributes)
-        return name
+    def _pattern(self, access: Access) -> Value:
+        partner = self._addresses.partner(access.address)
+        assert partner
+        return self._out.cast("trunc" if partner[1].type.bits > 32 else "zext", partner[1], I32)
 
-
-def _zeros(kind: Type) -> Value:
-    return Value(kind, "zeroinitializer")
+    def _partners(self, access: Access) -> Value:
+        """For each lane, the one whose place it takes."""
+        out = self._out
+        return out.op("xor", out.steps(I32), out.splat(out.op("and", self._pattern(access), out.lanes - 1), out.lanes))

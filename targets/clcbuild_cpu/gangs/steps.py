@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from clcbuild.entry import LOCAL_POINTER
@@ -43,6 +43,19 @@ class Step:
         used = (operand for each in code for operand in each.operands if operand.is_local and operand not in results)
         return cls(op, results, tuple(dict.fromkeys(used)), code)
 
+    def resolved(self, aliases: Mapping[Value, Value]) -> Step:
+        """With what each operand stands for."""
+
+        def source(value: Value) -> Value:
+            while value in aliases:
+                value = aliases[value]
+            return value
+
+        if (operands := tuple(map(source, self.operands))) == self.operands:
+            return self
+        code = tuple(each.map_operands(source) for each in self.code) if self.op in OPAQUE else self.code
+        return replace(self, operands=operands, code=code)
+
     @property
     def model(self) -> Instruction:
         return self.code[0]
@@ -53,6 +66,9 @@ class Step:
 
 
 Code = dict[str, list[Step]]
+
+MOST_COMPONENTS = 4
+"""Of one load or store."""
 
 #: Intrinsics that work lane by lane. The last operand of the first few is a constant that stays scalar.
 WITH_IMMEDIATE = frozenset(f"llvm.{name}" for name in ("abs", "ctlz", "cttz", "is.fpclass"))
@@ -121,10 +137,7 @@ def _call(call: Instruction, kind_of_call: Callable[[str], str]) -> Step:
 def _is_supported(kind: Type) -> bool:
     if kind.members:
         return kind == struct(*kind.members) and all(0 < bits(each) <= 64 for each in kind.members)
-    # Kernels with longer vectors than these fill the registers without gangs.
-    if kind.lanes > {"i1": 16, "i8": 16, "i16": 8}.get(kind.scalar, 4):
-        return False
-    return 0 < bits(kind.scalar) <= 64
+    return kind.lanes <= 16 and 0 < bits(kind.scalar) <= 64
 
 
 def _join_updates(block: Sequence[Step]) -> Iterator[Step]:
@@ -141,6 +154,28 @@ def _join_updates(block: Sequence[Step]) -> Iterator[Step]:
                 raise Unsupported("it has an atomic operation in several blocks")
             update.append(following.model)
         yield Step.opaque(EACH, *update)
+
+
+def without_repeats(code: Code) -> Code:
+    """Drop the steps that only do again what their block has done. Unrolling leaves many."""
+    aliases: dict[Value, Value] = {}
+
+    def first_times(block: list[Step]) -> Iterator[Step]:
+        computed: dict[object, Step] = {}
+        loaded: dict[object, Step] = {}
+        for step in (each.resolved(aliases) for each in block):
+            if step.op == "store" or step.op in OPAQUE:
+                loaded.clear()
+            elif step.results and step.op not in ("phi", "alloca"):
+                model, kinds = step.model, tuple(each.type for each in step.results)
+                key = step.op, step.operands, kinds, model.flags, model.predicate, model.element, model.callee
+                if (earlier := (loaded if step.op == "load" else computed).setdefault(key, step)) is not step:
+                    aliases.update(zip(step.results, earlier.results, strict=True))
+                    continue
+            yield step
+
+    code = {label: list(first_times(block)) for label, block in code.items()}
+    return {label: [each.resolved(aliases) for each in block] for label, block in code.items()}
 
 
 def without_unused(code: Code) -> Code:

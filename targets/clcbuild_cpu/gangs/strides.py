@@ -1,30 +1,49 @@
-"""Finds the values that all lanes share, and those that probably step evenly from lane to lane."""
+"""Finds the values that all lanes share, and those that probably step evenly from lane to lane.
+
+A stride is a guess, which progressions.py has checked at run time. It is 0 for a value that most gangs agree on,
+such as `i / width` or `i < n`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from clcbuild.ir import Type, Value
+from clcbuild.ir import DIVISIONS, Type, Value
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.steps import CLAMPS, EACH, Step, bits
 from clcbuild_cpu.items import LOCAL_IDS
 
+SHIFTS = frozenset(["shl", "lshr", "ashr"])
+
 _MOST_STRIDE = 1 << 40
+_LINEAR = frozenset(["add", "sub", "or", "xor", "mul", "shl", "trunc", "addrspacecast", "getelementptr", "freeze"])
+"""If these have a stride, it holds whenever their operands' do."""
+_HARMLESS = (_LINEAR - SHIFTS) | {"and", "icmp", "select", "sext", "zext", "llvm.abs", *CLAMPS}
+"""These give neither poison nor a trap for any operands."""
 
 
 class Strides:
     """`sizes` has the bytes of each type that is indexed or allocated."""
 
     def __init__(self, flow: Flow, lanes: int, sizes: Mapping[Type, int]) -> None:
-        self.lanes, self._sizes = lanes, sizes
+        self.lanes, self.sizes = lanes, sizes
+        self.sources = {value: each for block in flow.code.values() for each in block for value in each.results}
         self._varying: dict[Value, int | None] = {LOCAL_IDS[0]: 1}
-        self._unseen = {value for block in flow.code.values() for each in block for value in each.results}
+        self._unseen = set(self.sources)
         self.divergent: set[str] = set()
         self.schedule = flow.schedule(self.divergent)
         while self._propagate(flow):
             divergent = {label for label, block in flow.code.items() if any(map(self.varies, block[-1].operands))}
             if divergent != self.divergent:
                 self.divergent, self.schedule = divergent, flow.schedule(divergent)
+        self._inexact = self._find_inexact()
+        self._uneven = {
+            loop
+            for label in self.divergent
+            for loop in flow.loops[label]
+            if not self.progresses(flow.code[label][-1].operands[0])
+            and any(loop not in flow.loops[target] for target in flow.successors[label])
+        }
 
     def varies(self, value: Value) -> bool:
         return value in self._varying
@@ -36,16 +55,27 @@ class Strides:
         """Whether it varies and has a stride."""
         return self._varying.get(value) is not None
 
+    def is_exact(self, value: Value) -> bool:
+        """Whether it varies and is sure to keep its stride."""
+        return self.varies(value) and value not in self._inexact
+
+    def is_uneven(self, header: str) -> bool:
+        """Whether the lanes probably leave that loop at different times."""
+        return header in self._uneven
+
     def is_shared(self, step: Step) -> bool:
         """Whether running it once serves all the lanes."""
         return step.op != EACH and not any(map(self.varies, (*step.results, *step.operands)))
+
+    def span(self, value: Value) -> int:
+        """From the first lane to the last."""
+        return (self.stride(value) or 0) * (self.lanes - 1)
 
     def _propagate(self, flow: Flow) -> bool:
         changed = False
         for label, block in flow.code.items():
             for each in block:
-                # Lanes that reach a phi at different times may bring different values.
-                gathers = each.op == "phi" and any(label in self.schedule.waiting.get(at, ()) for at in each.labels)
+                gathers = flow.gathers(each, label, self.schedule)
                 varies = gathers or each.op in (EACH, "alloca") or any(map(self.varies, each.operands))
                 for result in each.results:
                     stride = None if gathers or not varies else self._find(each)
@@ -58,24 +88,48 @@ class Strides:
                         changed = True
         return changed
 
+    def _find_inexact(self) -> set[Value]:
+        inexact, size = {value for value, stride in self._varying.items() if stride is None}, -1
+        while size < (size := len(inexact)):
+            for value in self._varying.keys() - inexact - {LOCAL_IDS[0]}:
+                step = self.sources[value]
+                widens_id = step.op in ("sext", "zext") and step.operands[0] == LOCAL_IDS[0]
+                keeps = step.op in _LINEAR or step.op in ("phi", "alloca") or widens_id
+                if not keeps or not inexact.isdisjoint(step.operands):
+                    inexact.add(value)
+        return inexact
+
     def _find(self, step: Step) -> int | None:
         op, operands, kind = step.op, step.operands, step.results[0].type
         if op == "alloca":
-            return self._sizes[step.model.element] + -self._sizes[step.model.element] % step.model.align
+            return self.sizes[step.model.element] + -self.sizes[step.model.element] % step.model.align
         if op == "phi":
-            known = [each for each in operands if each not in self._unseen]
-            alike = all(map(self.varies, known)) and len(set(map(self.stride, known))) == 1
-            return self.stride(known[0]) if alike else None
-        strides = [stride for stride in map(self.stride, operands) if stride is not None]
-        if len(strides) < len(operands) or not operands or kind.kind == "float" or bits(kind) < 16:
+            known = {self.stride(each) for each in operands if each not in self._unseen}
+            return known.pop() if len(known) == 1 else None
+        if kind.kind == "float" or not operands:
             return None
+        if op == "select":
+            return self._of_select(*map(self.stride, operands))
+        strides = [stride for stride in map(self.stride, operands) if stride is not None]
+        if len(strides) < len(operands):
+            return None
+        if not any(strides):
+            by_shared = (op in SHIFTS or op in DIVISIONS) and not self.varies(operands[1])
+            return 0 if by_shared or (step.model.callee if op == "call" else op) in _HARMLESS else None
         stride = self._combine(step, strides)
         fits = stride is not None and abs(stride) * self.lanes < min(1 << bits(kind) - 1, _MOST_STRIDE)
-        return stride if fits else None
+        return stride if fits and (bits(kind) >= 16 or not stride) else None
+
+    def _of_select(self, condition: int | None, first: int | None, second: int | None) -> int | None:
+        """Where the choices differ, the one that runs forwards is taken for the rule, and the other for an edge."""
+        if condition is None:
+            return None
+        return first if first == second else min((each for each in (first, second) if each and each > 0), default=None)
 
     def _combine(self, step: Step, strides: list[int]) -> int | None:
         operands, first = step.operands, strides[0]
-        constant = operands[-1].integer
+        constant, span = operands[-1].integer, self.span(operands[0])
+        is_amount = constant is not None and 0 <= constant < bits(operands[0].type)
         match step.op:
             case "add":
                 return first + strides[1]
@@ -87,30 +141,46 @@ class Strides:
                 return -first
             case "mul" if constant is not None:
                 return first * constant
-            case "shl" if constant is not None and 0 <= constant < bits(operands[0].type):
+            case "shl" if constant is not None and is_amount:
                 return first << constant
-            case "ashr" | "lshr" if constant and 0 < constant < bits(operands[0].type) and not first % (1 << constant):
-                return first >> constant
-            case "and" if constant and not constant & (constant + 1) and 0 < self.span(operands[0]) <= constant:
-                return first
-            case "udiv" | "sdiv" | "urem" | "srem" if first > 0 and not self.varies(operands[1]):
-                # As in `i % width` and `i / width`, where most gangs lie within one row.
-                if constant is None or constant > 2 * self.span(operands[0]):
-                    return first if step.op.endswith("rem") else 0
-            case "mul" if not any(strides):
+            case "ashr" | "lshr" if constant is not None and is_amount:
+                if not first % (1 << constant):
+                    return first >> constant
+                return 0 if self._is_row(1 << constant, span) else None
+            case "ashr" | "lshr" if constant is None and not self.varies(operands[1]):
                 return 0
-            case "select" if not self.varies(operands[0]) and strides[1] == strides[2]:
-                return strides[1]
-            case "trunc" | "sext" | "zext" | "addrspacecast":
+            case "and" if sum(map(self.varies, operands)) == 1:
+                return self._of_masked(*sorted(operands, key=self.varies))
+            case "udiv" | "sdiv" | "urem" | "srem" if first > 0 and not self.varies(operands[1]):
+                if constant is None or self._is_row(constant, span):
+                    return first if step.op.endswith("rem") else 0
+            case "icmp" if operands[0].type.kind == "integer":
+                return 0
+            case "trunc" | "sext" | "zext" | "addrspacecast" | "freeze":
                 return first
-            case "call" if step.model.callee in CLAMPS and self.varies(operands[0]) != self.varies(operands[1]):
+            case "call" if step.model.callee in CLAMPS and 0 in strides:
                 return sum(strides)
             case "getelementptr" if len(operands) == 2 and operands[1].type == "i64":
-                return first + strides[1] * self._sizes[step.model.element]
+                return first + strides[1] * self.sizes[step.model.element]
             case "getelementptr" if not any(map(self.varies, operands[1:])):
                 return first
         return None
 
-    def span(self, value: Value) -> int:
-        """From the first lane to the last."""
-        return (self.stride(value) or 0) * (self.lanes - 1)
+    def _is_row(self, width: int, span: int) -> bool:
+        """Whether most gangs lie within one row of that width."""
+        whole = span // (self.lanes - 1) * self.lanes
+        return span > 0 and width > span and (width > 2 * span or not width % whole)
+
+    def _of_masked(self, mask: Value, value: Value) -> int | None:
+        """A mask keeps either the bits that step, or only higher ones."""
+        stride, span = self.stride(value) or 0, self.span(value)
+        if stride <= 0:
+            return None
+        if mask.integer is None:
+            source = self.sources.get(mask)  # As in `size - 1`, or `~(-1 << bits)`.
+            return stride if source and source.op in ("add", "xor") and source.operands[1].integer == -1 else 0
+        kept = mask.integer % (1 << mask.type.bits)
+        lowest = kept & -kept
+        if kept and not kept & (kept + lowest) and not stride % lowest and span <= kept:
+            return stride
+        return 0 if self._is_row(lowest, span) else None

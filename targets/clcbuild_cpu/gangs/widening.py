@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from clcbuild import ir
-from clcbuild.ir import DIVISIONS, DOUBLE, I1, I8, I32, I64, Instruction, Type, Value, constant
-from clcbuild_cpu.gangs import progressions
+from clcbuild.ir import DIVISIONS, I1, I8, I32, Blocks, Instruction, Module, Type, Value, constant
+from clcbuild_cpu import Vectors
+from clcbuild_cpu.barriers import SUSPEND, mark_common
+from clcbuild_cpu.gangs import division, progressions
+from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.memory import Memory
 from clcbuild_cpu.gangs.steps import EACH, OPAQUE, PURE, WITH_IMMEDIATE, Step
 from clcbuild_cpu.gangs.strides import Strides
-from clcbuild_cpu.gangs.writer import Mask, Progression, Writer
+from clcbuild_cpu.gangs.writer import LIKELY, Mask, Progression, Writer
 from clcbuild_cpu.items import FINISHED, LEFT_IN_ROW, LOCAL_IDS
 
-
-def is_lane_by_lane(step: Step) -> bool:
-    """For one that is not shared."""
-    if step.op in DIVISIONS:
-        return step.results[0].type.bits > 32 and not _divides_safely(step)
-    return step.op in (PURE, EACH)
-
-
-def _divides_safely(division: Step) -> bool:
-    return (division.operands[1].integer or 0) > 0
+_DEEPEST_RECIPE = 10
+"""Each use of a recipe writes it out again, with those of its operands."""
+_NOBODY = constant(I32, 0)
 
 
 def _scalar(step: Step) -> Instruction:
@@ -34,98 +31,136 @@ def _scalar(step: Step) -> Instruction:
 
 
 class Widener:
-    def __init__(self, flow: Flow, strides: Strides, out: Writer, memory: Memory) -> None:
-        self._flow, self._strides, self._out, self._memory = flow, strides, out, memory
-        self._waiting = strides.schedule.waiting
-        self._masks: dict[str, Mask] = {}
-        self._nobody = constant(out.flags, False)
+    """`common` has the phis that are the same throughout the group."""
 
-    def write(self) -> None:
-        out, steps, x = self._out, self._out.steps(I32), LOCAL_IDS[0]
-        out.vectors[x], out.progressions[x] = out.op("add nuw nsw", out.vector(x), steps), Progression(x)
-        present = out.op("icmp sgt", out.vector(LEFT_IN_ROW), steps)
-        everyone = Mask(present, out.op("icmp sge", LEFT_IN_ROW, out.lanes))
-        for label in filter(self._own, self._flow.code):
-            out.store(self._nobody, self._arrivals(label))
-        out.jump(next(iter(self._flow.code)))
-        for label, block in self._flow.code.items():
-            mask = self._masks[label] = self._enter(label, everyone)
+    def __init__(
+        self, module: Module, out: Writer, flow: Flow, accesses: Accesses, vectors: Vectors, common: Collection[Value]
+    ) -> None:
+        self._module, self._out, self._flow, self._code, self._common = module, out, flow, accesses.code, common
+        self._strides: Strides = accesses.strides
+        self._memory = Memory(module, out, accesses, vectors)
+        self._waiting = self._strides.schedule.waiting
+        readers = {
+            label for label, block in flow.code.items() if any(each.op in ("load", PURE, EACH) for each in block)
+        }
+        has_variables = any(each.op == "alloca" for each in self._strides.sources.values())
+        self._reading = {label for label in flow.code if has_variables and readers & flow.ahead([label])}
+        """The blocks from which a lane may still read its private memory."""
+        self._words: dict[str, Value] = {}
+        self._depths: dict[Value, int] = {}
+
+    def write(self) -> Blocks:
+        out = self._out
+        self._define_exact(LOCAL_IDS[0], LOCAL_IDS[0])
+        is_whole = out.op("icmp sge", LEFT_IN_ROW, out.lanes)
+        everyone = out.op("select", is_whole, out.all_lanes, out.op("add", out.op("shl", 1, LEFT_IN_ROW), -1))
+        for label in filter(self._own, self._code):
+            out.store(_NOBODY, self._arrivals(label))
+        out.jump(next(iter(self._code)))
+        for label, block in self._code.items():
+            self._words[label] = self._enter(label, everyone)
+            mask = Mask(self._words[label], self._reading.isdisjoint(self._waiting[label]))
             for step in block[:-1]:
                 if step.op != "phi":
                     self._widen(step, mask)
             self._leave(label, block[-1], mask)
+        return out.finished()
 
     def _own(self, label: str) -> bool:
         """Whether a block collects its own mask."""
         return bool(self._waiting[label]) and label not in self._flow.twins
 
     def _arrivals(self, label: str) -> Value:
-        return self._out.variable(self._out.flags, key=label)
+        return self._out.variable(I32, key=label)
 
     def _phis(self, label: str) -> Iterator[Step]:
-        return (each for each in self._flow.code[label] if each.op == "phi")
+        return (each for each in self._code[label] if each.op == "phi")
 
     def _slots(self, phi: Value) -> list[tuple[Type, Value]]:
-        """Where it waits: its scalar, or its vector and then any progression."""
-        kinds = [self._out.wide(phi.type)] if self._strides.varies(phi) else [phi.type]
-        if self._strides.progresses(phi):
-            kinds += [phi.type, I1]
+        """Where it waits: its scalar or its exact base, or else its vector and then any progression."""
+        kinds = [phi.type]
+        if self._strides.varies(phi) and not self._strides.is_exact(phi):
+            kinds = [self._out.wide(phi.type), *[phi.type, I1] * self._strides.progresses(phi)]
         return [(kind, self._out.variable(kind, key=(phi, index))) for index, kind in enumerate(kinds)]
 
-    def _enter(self, label: str, everyone: Mask) -> Mask:
+    def _enter(self, label: str, everyone: Value) -> Value:
+        """Returns the mask's word."""
         out = self._out
         out.start(label)
+        out.forget()
         for phi in (each.results[0] for each in self._phis(label)):
-            forms, varies = [], self._strides.varies(phi)
+            forms, is_plain = [], not self._strides.varies(phi) and phi not in self._common
             for kind, place in self._slots(phi):
-                forms.append(out.load(kind, place, name="" if varies else phi.text))
+                forms.append(out.load(kind, place, name=phi.text if is_plain else ""))
                 # Clearing it tells the optimiser that nothing is carried over to the block's next turn.
                 out.store(ir.poison(kind), place)
-            if varies:
+            if phi in self._common:
+                mark_common(self._module, out, forms[0], phi.text)
+            elif self._strides.is_exact(phi):
+                self._define_exact(phi, forms[0])
+            elif not is_plain:
                 out.vectors[phi] = forms[0]
-            if forms[1:]:
-                out.progressions[phi] = Progression(*forms[1:])
+                out.progressions |= {phi: Progression(*forms[1:])} if forms[1:] else {}
         if not self._own(label):
-            return self._masks[self._flow.twins[label]] if self._waiting[label] else everyone
-        mask = Mask(out.load(out.flags, self._arrivals(label)))
-        out.store(self._nobody, self._arrivals(label))
+            return self._words[self._flow.twins[label]] if self._waiting[label] else everyone
+        word = out.load(I32, self._arrivals(label))
+        out.store(_NOBODY, self._arrivals(label))
         if label in self._strides.schedule.guarded:
-            out.branch(out.op("icmp eq", out.word(mask), 0), self._flow.first(self._waiting[label]), run := out.fresh())
+            out.branch(out.op("icmp eq", word, 0), self._flow.first(self._waiting[label]), run := out.fresh())
             out.start(run)
-        return mask
+        return word
 
     def _leave(self, label: str, branch: Step, mask: Mask) -> None:
-        out, waiting = self._out, self._waiting[label]
+        out = self._out
         if branch.op == "ret":
             out.ret(constant(I32, FINISHED))
-        elif label in self._strides.divergent:
-            condition = out.vector(branch.operands[0])
-            for target, taken in zip(branch.labels, (condition, out.op("xor", condition, True)), strict=True):
-                # A `select`, since the condition may be poison in inactive lanes.
-                self._send(label, target, out.op("select", mask.vector, taken, self._nobody))
-            out.jump(self._flow.first({*waiting, *branch.labels}))
+        elif label not in self._strides.divergent:
+            self._go_together(label, branch, mask)
+        elif not self._strides.progresses(branch.operands[0]):
+            self._part(label, branch, mask)
         else:
-            ways = [out.fresh(), out.fresh()] if branch.operands else [out.label]
-            if branch.operands:
-                out.branch(branch.operands[0], *ways)
-            for way, target in zip(ways, branch.labels, strict=True):
-                out.start(way)
-                self._send(label, target, mask.vector)
-                out.jump(self._flow.first({*waiting, target}))
+            base, even = out.progression(branch.operands[0])
+            out.branch(even, together := out.fresh(), apart := out.fresh(), metadata=LIKELY)
+            with out.way(together):
+                self._go_together(label, replace(branch, operands=(base,)), mask)
+            with out.way(apart):
+                out.call("llvm.sideeffect", ir.VOID)  # Or LLVM may do this work on both ways, to save the branch.
+                self._part(label, branch, mask)
+
+    def _go_together(self, label: str, branch: Step, mask: Mask) -> None:
+        out = self._out
+        ways = [out.fresh(), out.fresh()] if branch.operands else [out.label]
+        if branch.operands:
+            out.branch(branch.operands[0], *ways)
+        for way, target in zip(ways, branch.labels, strict=True):
+            with out.way(way):
+                self._send(label, target, mask.word)
+                out.jump(self._flow.first({*self._waiting[label], target}))
+
+    def _part(self, label: str, branch: Step, mask: Mask) -> None:
+        out = self._out
+        taken = out.op("and", mask.word, out.word(out.vector(branch.operands[0])))
+        for target, lanes in zip(branch.labels, (taken, out.op("xor", mask.word, taken)), strict=True):
+            self._send(label, target, lanes)
+        out.jump(self._flow.first({*self._waiting[label], *branch.labels}))
 
     def _send(self, label: str, target: str, lanes: Value) -> None:
         """Leave some lanes, with their values, to wait at a block."""
-        out, joins_others = self._out, target in self._waiting[label]
+        out, strides, joins_others = self._out, self._strides, target in self._waiting[label]
+        flags = functools.cache(lambda kind: out.flags(lanes, kind))
         for phi in self._phis(target):
             result, value = phi.results[0], phi.operands[phi.labels.index(label)]
-            forms = [out.vector(value) if self._strides.varies(result) else value]
-            if self._strides.progresses(result):
-                forms += out.progression(value)
+            if not strides.varies(result) or strides.is_exact(result):
+                forms = [out.progression(value).base]
+            else:
+                forms = [out.vector(value), *(out.progression(value) if strides.progresses(result) else ())]
             for (kind, place), new in zip(self._slots(result), forms, strict=True):
-                out.store(out.op("select", lanes, new, out.load(kind, place)) if joins_others else new, place)
+                out.store(
+                    out.op("select", flags(result.type), new, out.load(kind, place)) if joins_others else new, place
+                )
         if self._own(target):
             place = self._arrivals(target)
-            out.store(out.op("or", lanes, out.load(out.flags, place)) if joins_others else lanes, place)
+            out.store(out.op("or", lanes, out.load(I32, place)) if joins_others else lanes, place)
 
     def _widen(self, step: Step, mask: Mask) -> None:
         out, op = self._out, step.op
@@ -134,39 +169,43 @@ class Widener:
                 self._memory.access_once(step)
             else:
                 out.instructions.extend(step.code if op in OPAQUE else [_scalar(step)])
+            if SUSPEND in step.callees:
+                out.forget()  # Writing a vector again is quicker than saving it.
         elif op in ("load", "store"):
             self._memory.access(step, mask)
+        elif op in (PURE, EACH):
+            out.in_turn(mask, step)
         elif op == "alloca":
-            self._allocate(step)
+            size = out.lanes * (self._strides.stride(step.results[0]) or 0)
+            self._define_exact(step.results[0], out.variable(ir.array(size, I8), align=max(step.model.align, 32)))
         else:
-            if is_lane_by_lane(step):
-                out.in_turn(out.word(mask), step if op in OPAQUE else Step.opaque(PURE, _scalar(step)))
-            else:
-                is_risky = op in DIVISIONS and not _divides_safely(step)
-                out.vectors[step.results[0]] = self._divide(op, step.operands) if is_risky else self._in_all_lanes(step)
-            if step.results and self._strides.progresses(step.results[0]):
-                out.progressions[step.results[0]] = progressions.follow(step, self._strides, out)
+            self._compute(step)
+
+    def _define_exact(self, value: Value, base: Value) -> None:
+        out = self._out
+        out.progressions[value] = Progression(base)
+        out.recipes[value] = lambda: out.stepping(base, self._strides.stride(value) or 0)
+
+    def _compute(self, step: Step) -> None:
+        out, result = self._out, step.results[0]
+        if progresses := self._strides.progresses(result):
+            out.progressions[result] = progressions.follow(step, self._strides, out)
+        depth = 1 + sum(self._depths.get(each, 0) for each in step.operands)
+        if self._strides.is_exact(result):
+            self._define_exact(result, out.progressions[result].base)
+        elif (progresses or step.op == "getelementptr") and depth <= _DEEPEST_RECIPE:
+            self._depths[result], out.recipes[result] = depth, lambda: self._in_all_lanes(step)
+        else:
+            out.vectors[result] = self._in_all_lanes(step)
 
     def _in_all_lanes(self, step: Step) -> Value:
         out, op = self._out, step.op
+        if op in DIVISIONS and (step.operands[1].integer or 0) <= 0:
+            return division.divide(self._module, out, op, *step.operands)
         kept = [op == "getelementptr" or (op == "select" and index == 0) for index in range(len(step.operands))]
         kept[-1] |= step.model.callee in WITH_IMMEDIATE
         operands = tuple(
-            out.vectors.get(each, each) if may_be_scalar else out.vector(each)
+            each if may_be_scalar and not out.varies(each) else out.vector(each)
             for each, may_be_scalar in zip(step.operands, kept, strict=True)
         )
         return out.like(step.model, *operands, type=out.wide(step.results[0].type))
-
-    def _allocate(self, step: Step) -> None:
-        out, pointer, stride = self._out, step.results[0], self._strides.stride(step.results[0])
-        assert stride is not None
-        base = out.variable(ir.array(out.lanes * stride, I8), align=step.model.align)
-        out.vectors[pointer], out.progressions[pointer] = out.gep(I8, base, out.steps(I64, stride)), Progression(base)
-
-    def _divide(self, op: str, operands: Sequence[Value]) -> Value:
-        """In doubles, which is exact for 32 bits, has vector instructions, and cannot trap in an inactive lane."""
-        out, sign = self._out, op[0]
-        dividend, divisor = map(out.vector, operands)
-        above, below = (out.cast(f"{sign}itofp", each, out.wide(DOUBLE)) for each in (dividend, divisor))
-        quotient = out.cast(f"fpto{sign}i", out.op("fdiv", above, below), dividend.type)
-        return out.op("sub", dividend, out.op("mul", divisor, quotient)) if op.endswith("rem") else quotient

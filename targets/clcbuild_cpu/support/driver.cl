@@ -26,15 +26,20 @@ static ulong ticks_per_second(void) {
   return ticks;
 }
 
-// Runs a span's groups, `step` at a time, until they end or the time is up. Returns the first that has not run.
+// Runs a span's groups until they end or the time is up, and returns the first that has not run. It looks at the clock
+// after `step` groups. While they take only microseconds it takes more at once, since that makes for longer rows.
 __attribute__((visibility("default"))) long clc_timed_run(const void *block, void *scratch, const Span *span) {
   ulong start = clock_ticks(), ticks = span->microseconds * ticks_per_second() / 1000000;
-  long next = span->first;
+  ulong now = start, brief = ticks_per_second() / 50000;
+  long next = span->first, step = span->step;
   do {
     long first = next;
-    next = span->end - first > span->step ? first + span->step : span->end;
+    next = span->end - first > step ? first + step : span->end;
     span->run(block, scratch, first, next);
-  } while (next < span->end && clock_ticks() - start < ticks);
+    ulong before = now;
+    now = clock_ticks();
+    step = now - before > 4 * brief ? span->step : now - before < brief && step < 16 * span->step ? 2 * step : step;
+  } while (next < span->end && now - start < ticks);
   return next;
 }
 

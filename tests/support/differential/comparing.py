@@ -18,7 +18,7 @@ import pytest
 
 from clcbuild.errors import BuildError
 from clcbuild_pytest.building import build_files, installed
-from support.differential import calls, dense, kernels, trees
+from support.differential import calls, dense, kernels, lanes, trees
 from support.differential.expressions import FLOATS
 from support.pocl import Pocl, pocl_queue
 
@@ -26,6 +26,8 @@ POCL = "pocl"
 
 #: The seeds go round these. A structured kernel takes as long as ten dense ones.
 _GENERATORS = (kernels, calls, *[dense] * 23)
+FIRST_OF_LANES = 1_000_000
+"""From this seed on, all kernels are of that kind."""
 _LEVELS = {"cpu:x86-64-v3": {"avx2", "fma"}, "cpu:x86-64-v4": {"avx512vl", "avx512bw", "avx512dq"}}
 _MOST_CPU_SECONDS = 30  # For one kernel's launches.
 _HALF = "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n"
@@ -51,7 +53,7 @@ def source(forest):
 
 
 def generator(seed):
-    return _GENERATORS[seed % len(_GENERATORS)]
+    return lanes if seed >= FIRST_OF_LANES else _GENERATORS[seed % len(_GENERATORS)]
 
 
 def floats_of(implementations):
@@ -104,6 +106,8 @@ def _run(implementations, text, seeds, floats, table):
             try:
                 if generator(seed) is kernels:
                     return [kernels.results(function, seed, local)]
+                if generator(seed) is lanes:
+                    return lanes.results(function, seed)
                 if generator(seed) is calls:
                     return calls.results(function, seed, floats, misaligned=implementation.startswith("cpu"))
                 return dense.results(function, seed, floats)
@@ -135,7 +139,9 @@ class Comparer:
         self._folder.cleanup()
 
     def kernel(self, seed):
-        return kernels.kernel(seed) if generator(seed) is kernels else generator(seed).kernel(seed, self._floats)
+        if generator(seed) in (kernels, lanes):
+            return generator(seed).kernel(seed)
+        return generator(seed).kernel(seed, self._floats)
 
     def outcomes(self, forest, implementations=None):
         """By implementation, the outcome of each pair of a seed and a tree."""

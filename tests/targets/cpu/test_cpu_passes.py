@@ -160,7 +160,7 @@ def test_a_function_that_flushes_denormals_is_called_between_two_switches_of_mod
 
 
 def test_a_barrier_becomes_a_return_that_saves_only_what_cannot_be_computed_again(machine):
-    header = "define i32 @f(ptr %clc.scratch, i64 %clc.item, i32 %clc.resume, ptr %p) {"
+    header = "define i32 @f(ptr %clc.saved, i64 %clc.item, i32 %clc.resume, ptr %p) {"
     unit = module(f"""
     declare void @__clc_suspend()
     {header}
@@ -171,12 +171,12 @@ def test_a_barrier_becomes_a_return_that_saves_only_what_cannot_be_computed_agai
       store i32 %value, ptr %own
       ret i32 0
     }}""")
-    unit, urgencies = barriers.make_resumable(unit, {"f": Scratch()}, machine)
-    assert urgencies == {"f": [barriers.BARRIER]}
+    unit, stops = barriers.make_resumable(unit, {"f": Scratch()}, machine)
+    assert stops == {"f": barriers.Stops([barriers.BARRIER], [])}
     expected = f"""
     {header}
       %own = getelementptr i32, ptr %p, i64 %clc.item
-      %array = getelementptr inbounds i8, ptr %clc.scratch, i64 0
+      %array = getelementptr inbounds i8, ptr %clc.saved, i64 0
       %home = getelementptr inbounds [4 x i8], ptr %array, i64 %clc.item
       switch i32 %clc.resume, label %start [i32 1, label %restore]
     start:
@@ -195,8 +195,10 @@ def test_a_barrier_becomes_a_return_that_saves_only_what_cannot_be_computed_agai
 
 @pytest.mark.parametrize(("barrier_count", "scratch_size"), [(0, 0), (2, 4 * 1024 + 128)])
 def test_a_group_has_one_sweep_over_its_work_items_for_each_region(barrier_count, scratch_size):
-    unit = module(f"define i32 @item(ptr, ptr, ptr addrspace(3), {'i32, ' * 6}i64, i32, i32) {{\n  ret i32 0\n}}")
-    worker = groups.Worker("item", Scratch(), urgencies=[barriers.BARRIER] * barrier_count)
+    unit = module(
+        f"define i32 @item(ptr, ptr, ptr addrspace(3), ptr, ptr, {'i32, ' * 6}i64, i32, i32) {{\n  ret i32 0\n}}"
+    )
+    worker = groups.Worker("item", Scratch(), stops=barriers.Stops([barriers.BARRIER] * barrier_count))
     assert groups.add_exported(unit, Kernel(abi.Signature("k", (), ()), "", ()), [worker]) == scratch_size
-    calls = module(as_llvm_prints(unit)).functions["clc_run_k"].find("@item")
+    calls = module(as_llvm_prints(unit)).functions["run.item"].find("@item")
     assert [call.operands[-1].integer for call in calls] == list(range(barrier_count + 1))

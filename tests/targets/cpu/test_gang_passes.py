@@ -5,8 +5,10 @@ import pytest
 from clcbuild.ir import I32, I64, PTR, Value
 from clcbuild.llvm import Machine
 from clcbuild_cpu import Cpu, Vectors, gangs
-from clcbuild_cpu.gangs import components, steps
+from clcbuild_cpu.gangs import components, steps, unison
+from clcbuild_cpu.gangs.accesses import Accesses, Shape
 from clcbuild_cpu.gangs.flow import EXIT, Flow
+from clcbuild_cpu.gangs.plan import Plan
 from clcbuild_cpu.gangs.strides import Strides
 from support.passes import assert_same, module
 
@@ -22,10 +24,15 @@ def code(*lines):
     return steps.read(item(*lines).functions["item"], lambda _: steps.PURE)
 
 
-def widened(unit, *, at_any_cost=True):
-    machine = Machine(Cpu().arch("x86-64-v4"), optimise=True)
-    gangs.widen(unit, unit.functions["item"], "gang", Vectors(512, True, at_any_cost), machine)
-    return machine.transform(unit, ["sroa", "sccp", "simplify_cfg", "aggressive_dce"])
+def plan(unit):
+    machine = Machine(Cpu().arch("x86-64-v3"), optimise=True)
+    return Plan(unit, unit.functions["item"], Vectors(256, True), machine), machine
+
+
+def widened(unit):
+    read, machine = plan(unit)
+    read.widen("gang", 16)
+    return machine.transform(unit, ["sroa", "sccp", "simplify_cfg", "aggressive_dce"]).functions["gang"]
 
 
 def test_a_small_work_item_gets_its_own_copies_of_its_callees_to_inline():
@@ -53,7 +60,7 @@ def test_a_local_update_is_one_step_and_hints_are_dropped():
 @pytest.mark.parametrize(
     "line",
     [
-        "%v = load <8 x float>, ptr %p",
+        "%v = load <32 x float>, ptr %p",
         "%v = zext i32 %n to i128",
         'call void asm "nop", ""()',
         "%v = alloca i8, i32 %n",
@@ -105,23 +112,80 @@ def test_varying_values_become_vectors_and_shared_ones_stay_scalar():
         "%at = getelementptr float, ptr %p, i32 %local.x",
         "store float %y, ptr %at",
     )
-    gang = widened(unit).functions["gang"]
+    gang = widened(unit)
     assert [each.type for each in gang.find("load", "uitofp")] == ["float", "<16 x float>"]
-    maximum, scatter = gang.find("call")
-    assert (maximum.callee, maximum.flags) == ("llvm.maxnum.v16f32", ("nnan",))
-    assert scatter.callee.startswith("llvm.masked.scatter") and scatter.operands[0] == maximum.result
+    (maximum,) = gang.find("@llvm.maxnum.v16f32")
+    assert maximum.flags == ("nnan",)
+    assert [each.operands[0] for each in gang.find("store")] == [maximum.result]
 
 
 def test_consecutive_addresses_make_one_store_if_all_lanes_run_and_else_a_masked_one():
     unit = item("%x = zext i32 %local.x to i64", "%at = getelementptr i32, ptr %p, i64 %x", "store i32 %n, ptr %at")
-    ways = widened(unit).functions["gang"].find("store", "call")
+    ways = widened(unit).find("store", "call")
     assert [each.callee.rsplit(".", 2)[0] or each.operands[0].type for each in ways] == [
         "<16 x i32>",
         "llvm.masked.store",
-        "llvm.masked.scatter",
     ]
 
 
+@pytest.mark.parametrize(
+    ("lines", "shape"),
+    [
+        (["%i = lshr i32 %local.x, 5"], Shape.SAME),
+        (["%i = sub i32 %n, %local.x"], Shape.WINDOW),
+        (["%i = mul i32 %local.x, 3"], Shape.WINDOW),
+        (["%i = srem i32 %local.x, %n"], Shape.WINDOW),
+        (["%mask = add i32 %n, -1", "%i = and i32 %local.x, %mask"], Shape.WINDOW),
+        (["%edge = icmp slt i32 %local.x, %n", "%i = select i1 %edge, i32 %n, i32 %local.x"], Shape.WINDOW),
+        (["%i = xor i32 %local.x, %n"], Shape.PARTNERS),
+        (["%i = mul i32 %local.x, 17"], Shape.SPACED),
+        (["%i = mul i32 %local.x, %n"], Shape.PITCHED),
+        (["%i = mul i32 %local.x, %local.x"], Shape.SCATTERED),
+    ],
+)
+def test_an_index_gives_a_load_its_shape(lines, shape):
+    flow = Flow(
+        code(*lines, "%w = sext i32 %i to i64", "%at = getelementptr i32, ptr %p, i64 %w", "%v = load i32, ptr %at")
+    )
+    (access,) = Accesses(flow, Strides(flow, 16, {I32: 4})).of(flow.code["start"][-2])
+    assert access.shape is shape
+
+
+def test_a_private_array_has_its_lanes_side_by_side_unless_its_address_escapes():
+    def stride(*more):
+        lines = (
+            "%own = alloca [8 x i32], align 4",
+            "%at = getelementptr i32, ptr %own, i32 %n",
+            "%v = load i32, ptr %at",
+        )
+        flow = Flow(code(*lines, *more))
+        (access,) = Accesses(flow, Strides(flow, 16, {I32: 4, "[8 x i32]": 32})).of(flow.code["start"][2])
+        return access.stride
+
+    assert (stride(), stride("store ptr %own, ptr %p")) == (4, 32)
+
+
+def test_stores_of_neighbouring_fields_become_one_unless_a_load_may_see_the_first():
+    def stores(*between):
+        first = "%a = getelementptr i64, ptr %p, i32 %local.x", "store i32 1, ptr %a"
+        flow = Flow(code(*first, *between, "%b = getelementptr i32, ptr %a, i32 1", "store i32 2, ptr %b"))
+        block = Accesses(flow, Strides(flow, 16, {I32: 4, I64: 8})).code["start"]
+        return [[value.integer for value in each.operands[:-1]] for each in block if each.op == "store"]
+
+    assert (stores(), stores("%v = load i32, ptr %p")) == ([[1, 2]], [[1], [2]])
+
+
+@pytest.mark.parametrize(("bound", "common"), [("%n", {Value(I32, "%k")}), ("%local.x", None), ("%loaded", None)])
+def test_a_group_is_in_unison_if_only_its_arguments_decide_how_often_it_waits(bound, common):
+    loop = (
+        "loop:",
+        "%k = phi i32 [ 0, %start ], [ %next, %loop ]",
+        "call void @__clc_suspend()",
+        "%next = add i32 %k, 1",
+    )
+    end = f"%more = icmp ult i32 %next, {bound}", "br i1 %more, label %loop, label %done", "done:"
+    assert unison.common_phis(Flow(code("%loaded = load i32, ptr %p", "br label %loop", *loop, *end))) == common
+
+
 def test_a_kernel_that_only_does_atomics_is_estimated_not_to_gain():
-    with pytest.raises(steps.Unsupported, match="too little"):
-        widened(item("%old = atomicrmw add ptr %p, i32 %local.x monotonic"), at_any_cost=False)
+    assert plan(item("%old = atomicrmw add ptr %p, i32 %local.x monotonic"))[0].lanes_needed(16) > 16

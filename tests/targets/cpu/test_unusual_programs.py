@@ -43,6 +43,6 @@ def test_both_sides_of_a_call_keep_a_wide_vector_in_whole_avx512_registers(clcbu
     __attribute__((noinline)) {kind} twice({kind} v) {{ return v + v; }}
     kernel void k(global {kind} *p) {{ p[0] = twice(p[0]); }}""")
     assembly = clcbuild("compile", "wide.cl", "-t", "cpu:x86-64-v4", "--emit", "asm").out
-    callee, _, caller = assembly.partition("clc_run_k:")
+    callee, _, caller = assembly.partition("run.item.k:")
     assert "%zmm0" in callee and "%zmm0" in caller
     assert "%ymm" not in assembly

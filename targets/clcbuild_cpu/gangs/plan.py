@@ -1,0 +1,105 @@
+"""Reads a work-item's function for gangs, and refuses one that cannot have them."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import replace
+
+from clcbuild.ir import Function, Module, attribute
+from clcbuild.llvm import Machine
+from clcbuild_cpu import Vectors
+from clcbuild_cpu.barriers import SUSPEND
+from clcbuild_cpu.gangs import components, costs, fission, unison, widths
+from clcbuild_cpu.gangs.accesses import Accesses
+from clcbuild_cpu.gangs.flow import Flow
+from clcbuild_cpu.gangs.preparing import simplified
+from clcbuild_cpu.gangs.steps import EACH, ONCE, PURE, Unsupported, read, without_repeats, without_unused
+from clcbuild_cpu.gangs.strides import Strides
+from clcbuild_cpu.gangs.widening import Widener
+from clcbuild_cpu.gangs.writer import Writer
+from clcbuild_cpu.turns import SYNCHRONISING, synchronises
+
+_MOST_INSTRUCTIONS = 2000
+"""Past this, a kernel takes too long to compile twice."""
+_MOST_PRIVATE_BYTES = 4096
+_WORTH_NARROWING = 0.9
+_ALIGNED_STACK = '"stackrealign"'
+"""Without it, many of the vectors that are spilled would straddle cache lines."""
+_INTRINSICS_WITH_EFFECTS = tuple(
+    f"llvm.{start}" for start in ("mem", "x86", "aarch64", "trap", "debugtrap", "ubsantrap", "read", "stack", "frame")
+)
+
+
+class Plan:
+    """A work-item's function, read for gangs of any width. This and its methods may raise Unsupported."""
+
+    def __init__(self, module: Module, item: Function, vectors: Vectors, machine: Machine) -> None:
+        self._module, self._item, self._vectors = module, item, vectors
+        self._source = simplified(module, item, machine)
+        if self._source.size > 2 * _MOST_INSTRUCTIONS:
+            raise Unsupported("it is too large")
+        self._original = read(self._source, functools.cache(functools.partial(_kind_of_call, module)))
+        self._flow = flow = Flow(without_unused(fission.split_loops(without_repeats(components.split(self._original)))))
+        everything = [(label, each) for label, block in flow.code.items() for each in block]
+        if len(everything) > _MOST_INSTRUCTIONS:
+            raise Unsupported("it is too large")
+        # Lanes take turns only at barriers, so one that waited for another would wait for ever.
+        if any(flow.loops[at] and each.results and any(map(synchronises, each.code)) for at, each in everything):
+            raise Unsupported("it has a loop that may wait for another work-item")
+        kinds = sorted({each.model.element for _, each in everything if each.op in ("getelementptr", "alloca")})
+        self._sizes = dict(zip(kinds, machine.sizes(module, kinds), strict=True))
+        if sum(self._sizes[each.model.element] for _, each in everything if each.op == "alloca") > _MOST_PRIVATE_BYTES:
+            raise Unsupported("it has large private arrays")
+        self._common = unison.common_phis(flow) if unison.barrier_blocks(flow) else None
+        self.in_unison = self._common is not None
+        self._accesses = functools.cache(self._analyse)
+
+    def _analyse(self, lanes: int) -> Accesses:
+        strides = Strides(self._flow, lanes, self._sizes)
+        if _writes_late(self._flow, strides):
+            raise Unsupported("work-items that skip a barrier would write only after the others had passed it")
+        return Accesses(self._flow, strides)
+
+    def best_width(self) -> int:
+        """A narrower gang may keep within rows that a wider one would straddle, and so gather less."""
+        lanes = widths.best(self._flow, self._accesses(widths.WIDEST).strides)
+        while lanes > widths.NARROWEST and self._accesses(lanes).has_scattered():
+            if 2 * self._costs(lanes // 2).together > _WORTH_NARROWING * self._costs(lanes).together:
+                break
+            lanes //= 2
+        return lanes
+
+    def _costs(self, lanes: int) -> costs.Costs:
+        return costs.estimate(self._module, self._original, self._flow, self._accesses(lanes), self._vectors)
+
+    def lanes_needed(self, lanes: int) -> int:
+        """How many work-items make a gang of that width pay."""
+        alone, together = self._costs(lanes)
+        return 1 if self._vectors.at_any_cost else math.ceil(together / max(alone, 1))
+
+    def widen(self, name: str, lanes: int) -> None:
+        """Add the function that runs a gang."""
+        out = Writer(lanes, self._source)
+        widener = Widener(self._module, out, self._flow, self._accesses(lanes), self._vectors, self._common or ())
+        self._module.add(replace(self._item.with_attributes(_ALIGNED_STACK).with_blocks(widener.write()), name=name))
+
+
+def _writes_late(flow: Flow, strides: Strides) -> bool:
+    """Whether lanes that are waiting elsewhere when a gang reaches a barrier may still have something to write."""
+    ahead = flow.ahead(waiting for label in unison.barrier_blocks(flow) for waiting in strides.schedule.waiting[label])
+    return any(each.op in ("store", EACH) for label in ahead for each in flow.code[label])
+
+
+def _kind_of_call(module: Module, name: str) -> str:
+    if name == SUSPEND:
+        return ONCE
+    if name.startswith("llvm."):
+        return EACH if name.startswith(_INTRINSICS_WITH_EFFECTS) else PURE
+    if name not in module.functions:
+        raise Unsupported(f"it calls {name}")
+    reached = [module.functions[each] for each in module.reachable([name]) if each in module.functions]
+    if any(function.has("call asm", *SYNCHRONISING) for function in reached):
+        raise Unsupported(f"it calls {name}, which may wait for another work-item or print")
+    effects = attribute(reached[0].attributes, "memory")
+    return EACH if effects is None or "write" in effects else PURE

@@ -1,0 +1,83 @@
+"""A gang's loads and stores at addresses that follow no pattern."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clcbuild import ir
+from clcbuild.ir import DOUBLE, FLOAT, I8, I32, I64, PTR, VOID, Function, Module, Type, Value, constant
+from clcbuild_cpu import Vectors
+from clcbuild_cpu.gangs import layouts
+from clcbuild_cpu.gangs.addresses import Addresses, Spread
+from clcbuild_cpu.gangs.steps import bits
+from clcbuild_cpu.gangs.writer import Mask, Writer
+
+#: The caller keeps its registers, so a call on a rare path costs the usual one nothing.
+_CONVENTION = "preserve_allcc"
+
+
+def is_gathered(values: Sequence[Value], vectors: Vectors) -> bool:
+    """Whether the processor's instruction loads them, and not a loop over the lanes."""
+    return vectors.is_x86 and len(values) == 1 and bits(values[0].type) >= 32
+
+
+class Scattered:
+    def __init__(self, module: Module, out: Writer, addresses: Addresses, vectors: Vectors) -> None:
+        self._module, self._out, self._addresses, self._vectors = module, out, addresses, vectors
+
+    def load(self, spread: Spread, values: Sequence[Value], mask: Mask) -> Value:
+        """The components' vectors, end to end."""
+        out, scalar, count = self._out, values[0].type, len(values)
+        if is_gathered(values, self._vectors):
+            return self._gather(spread, scalar, mask)
+        kind = ir.vector(count * out.lanes, scalar)
+        place = out.in_memory(ir.poison(kind), "elements")
+        self._each_lane("load", spread, ir.vector(count, scalar), place, mask)
+        return out.joined(layouts.components(out, out.load(kind, place, align=32), count))
+
+    def store(self, spread: Spread, values: Sequence[Value], mask: Mask) -> None:
+        out = self._out
+        place = out.in_memory(layouts.elements(out, [out.vector(each) for each in values]), "elements")
+        self._each_lane("store", spread, ir.vector(len(values), values[0].type), place, mask)
+
+    def _gather(self, spread: Spread, scalar: Type, mask: Mask) -> Value:
+        out, (start, (index, scale, signed, _)) = self._out, spread
+        flags, kind = out.flags(mask.word, scalar), out.wide(scalar)
+        if not start or index.type.scalar != I32 or scale not in (1, 2, 4, 8) or scalar.kind == "pointer":
+            pointers = self._addresses.lane_of(spread, index, out)
+            return out.call("llvm.masked.gather", kind, pointers, flags, Value(kind, "zeroinitializer"))
+        # LLVM's own gather falls back on 64-bit indices whenever their extension has been moved out of a loop.
+        if not signed:
+            start, index = out.gep(I8, start, constant(I64, scale << 31)), out.op("xor", index, 1 << 31)
+        real, letter, width = (FLOAT, "s", 8) if scalar.bits == 32 else (DOUBLE, "d", 4)
+        wanted = out.cast("bitcast", out.cast("sext", flags, out.wide(ir.integer(real.bits))), out.wide(real))
+        start, zeros, parts = out.cast("addrspacecast", start, PTR), constant(ir.vector(width, real), 0), []
+        for first in range(0, out.lanes, width):
+            some = (out.shuffle(range(first, first + width), each) for each in (index, wanted))
+            name = f"llvm.x86.avx2.gather.d.p{letter}.256"
+            parts.append(out.call(name, zeros.type, zeros, start, *some, constant(I8, scale)))
+        return out.cast("bitcast", out.joined(parts), kind)
+
+    def _each_lane(self, op: str, spread: Spread, element: Type, elements: Value, mask: Mask) -> None:
+        """Copy between the lanes' addresses and an array. Sharing the loop keeps kernels quick to compile."""
+        out, (start, (index, scale, signed, _)) = self._out, spread
+        size, space = element.lanes * bits(element.scalar) // 8, (start or index).type.scalar.space
+        indexed_by = f"{'s' if signed else 'u'}{index.type.scalar}.{scale}".replace("-", "minus") if start else "ptr"
+        name = f"clc.{op}.{size}.p{space}.{indexed_by}"
+        arguments = (mask.word, out.in_memory(index, "indices"), elements, *filter(None, [start]))
+        if name not in self._module.functions:
+            self._module.add(self._copier(name, op, spread, size, [each.type for each in arguments]))
+        out.call(name, VOID, *arguments, flags=(_CONVENTION,))
+
+    def _copier(self, name: str, op: str, spread: Spread, size: int, kinds: list[Type]) -> Function:
+        out, index_type = Writer(self._out.lanes), spread.term.value.type.scalar
+        word, indices, elements, *start = parameters = [Value(kind, f"%given.{at}") for at, kind in enumerate(kinds)]
+        with out.each_bit(word) as lane:
+            index = out.load(index_type, out.gep(index_type, indices, lane))
+            theirs = self._addresses.lane_of(spread._replace(start=start[0] if start else None), index, out)
+            ours = out.gep(ir.array(size, I8), elements, lane)
+            source, target = (theirs, ours) if op == "load" else (ours, theirs)
+            out.store(out.load(ir.integer(8 * size), source, align=1), target, align=1)
+        out.ret()
+        attributes = ("noinline", "nounwind", "willreturn", "noimplicitfloat")
+        return Function.define(name, VOID, parameters, out.finished(), f"internal {_CONVENTION}", attributes)

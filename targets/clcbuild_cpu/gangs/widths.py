@@ -1,0 +1,55 @@
+"""Chooses how many lanes a kernel's gangs have.
+
+A wide gang shares its scalar work among more lanes, and has more independent operations to start while others are
+under way. But each of its values takes more registers, and it waits for the slowest of more lanes.
+"""
+
+from __future__ import annotations
+
+from clcbuild.ir import Value
+from clcbuild_cpu.gangs.flow import Flow
+from clcbuild_cpu.gangs.steps import Step
+from clcbuild_cpu.gangs.strides import Strides
+
+NARROWEST, WIDEST = 8, 32
+
+_REGISTER_BYTES = 512
+"""What AVX2 and NEON have."""
+_SPILLING = 4
+"""How many times that a gang may need at once. A spill is cheap, unless the value comes round a loop."""
+
+
+def best(flow: Flow, strides: Strides) -> int:
+    lanes, needed = WIDEST // 2 if any(map(strides.is_uneven, flow.headers)) else WIDEST, 0
+    deepest = max(map(len, flow.loops.values()))
+    # Only the innermost loops matter, and what merely passes through them can wait in memory.
+    for label in (label for label, loops in flow.loops.items() if len(loops) == deepest):
+        # What is carried must leave a quarter of the registers free.
+        carried = {each.results[0] for each in flow.code[label] if each.op == "phi" and label in flow.headers}
+        at_once = _most_bytes(flow.code[label], _used_after(flow, label), strides)
+        needed = max(needed, _size(carried, strides) * 4 // 3, at_once // _SPILLING)
+    while lanes > NARROWEST and lanes * needed > _REGISTER_BYTES:
+        lanes //= 2
+    return lanes
+
+
+def _size(values: set[Value], strides: Strides) -> int:
+    """The bytes that a lane has of them in vector registers."""
+    return sum(max(each.type.bits // 8, 1) for each in values if strides.stride(each) is None and each.type.bits)
+
+
+def _used_after(flow: Flow, label: str) -> set[Value]:
+    """The block's values that are wanted elsewhere, or in its next turn."""
+    others = (each for other, block in flow.code.items() for each in block if other != label or each.op == "phi")
+    return {value for each in flow.code[label] for value in each.results} & {
+        one for each in others for one in each.operands
+    }
+
+
+def _most_bytes(block: list[Step], live: set[Value], strides: Strides) -> int:
+    most = now = _size(live, strides)
+    for step in (each for each in reversed(block) if each.op != "phi"):
+        ended, started = live.intersection(step.results), set(step.operands) - live
+        live = live - ended | started
+        most = max(most, now := now - _size(ended, strides) + _size(started, strides))
+    return most
