@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 from . import abi
-from .arrays import UNTYPED, Array, Found
+from .arrays import UNTYPED, Array, Found, is_jaxs
 from .scalars import scalar
 from .tracing import STAND_INS
 
@@ -98,7 +98,8 @@ def _check(parameter: abi.Parameter, array: Array) -> None:
             parameter, array._replace(size=array.itemsize * math.prod(array.shape)) if array.strides else array
         )
     if parameter.writable and not array.writable:
-        raise ValueError("must be writable")
+        given = array.owner[0] if isinstance(array.owner, tuple) else getattr(array.owner, "obj", None)
+        raise ValueError("must be writable" + "; for JAX's arrays, call the kernel's jax(...)" * is_jaxs(given))
 
 
 def check_elements(parameter: abi.Parameter, array: Array) -> None:

@@ -112,6 +112,10 @@ def remember(table: dict[Any, Any], key: Any, value: Any) -> None:
     table[key] = value
 
 
+def is_jaxs(value: object) -> bool:
+    return type(value).__module__.partition(".")[0] in ("jax", "jaxlib")
+
+
 def strides_unless_contiguous(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> tuple[int, ...]:
     """`Array.strides`."""
     step = itemsize

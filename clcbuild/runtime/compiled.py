@@ -11,7 +11,6 @@ from .arguments import Call, add_arrays, refusal
 from .arrays import HOST, SOME_GPU, Found
 from .devices import Devices, Launcher, advice
 from .errors import BinaryRefused, DeviceError
-from .names import order
 from .ranges import Limits, Range, make_range, sizes
 from .reading import reader
 from .routes import Direct, Notices, Route
@@ -48,11 +47,13 @@ class Compiled:
         try:
             rest = self._rests[len(arguments), len(named)](named)
         except KeyError:
-            rest = self._rest(len(arguments), named)
+            rest = self._rest(len(arguments), named) if named else ()
         return self, arguments + rest
 
     def _rest(self, count: int, named: Mapping[str, Any]) -> tuple[Any, ...]:
         """The arguments after those by position. Any call with as many, and with these names, is right."""
+        from .names import order
+
         places = order(self.title, self.parameters, count, given := list(named))
         names = [given[place - count] for place in places[count:]]
         # For one name, an itemgetter gives no tuple.

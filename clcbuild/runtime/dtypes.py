@@ -7,15 +7,15 @@ import sys
 from typing import Any
 
 from . import abi
-from .arrays import SMALL_FLOAT_DTYPES, added_element, element_named, scalar_name
+from .arrays import added_element, element_named, scalar_name
 from .interchange import read_typestr
 
 
 def described(dtype: Any) -> tuple[str, Any] | None:
     """`Array.element` and `Array.record` for the arrays of a dtype. None for any other object."""
     if _is_dtype_of("numpy", dtype):
-        if not dtype.isnative:
-            return "numbers in another byte order", None
+        if not dtype.isnative or dtype.kind not in "biufcV":
+            return str(dtype), None
         return added_element(dtype) or read_typestr(dtype.str, dtype.descr)[0], dtype if dtype.names else None
     return (torch_element(dtype), None) if _is_dtype_of("torch", dtype) else None
 
@@ -37,7 +37,7 @@ def type_name(value: Any) -> str | None:
         # JAX's scalar classes are not NumPy's, and have its dtype.
         value = numpy.dtype(value) if issubclass(value, numpy.generic) else getattr(value, "dtype", None)
     element, record = described(value) or ("", None)
-    if element not in (*abi.SCALARS, *SMALL_FLOAT_DTYPES.values()) or record is not None:
+    if element not in abi.CODES or record is not None:
         return None
     is_complex = getattr(value, "kind", "") == "c" or getattr(value, "is_complex", False)
     return f"{element}2" if is_complex else element

@@ -19,6 +19,7 @@ from .arrays import (
     Found,
     added_element,
     element_named,
+    is_jaxs,
     scalar_name,
     stream_handle,
     strides_unless_contiguous,
@@ -55,6 +56,8 @@ def read(value: Any, destination: Destination) -> Found:
         raise TypeError(f"cannot be shared: {error}") from None
     if interface is None:
         kind = type(value)
+        if kind.__name__.endswith("Tracer") and is_jaxs(value):
+            raise TypeError("is being traced by JAX; call the kernel's jax(...)")
         raise TypeError(f"must be an array, not {kind.__module__}.{kind.__name__}".replace("builtins.", ""))
     return _from_interface(value, interface)
 
@@ -75,7 +78,7 @@ def _from_dlpack(value: Any, destination: Destination) -> Found:
     # Unlike DLPack, this tells the producer's own stream, on which its later work then follows the kernel.
     if kind != HOST and (interface := _interface_with_stream(value)):
         return _from_interface(value, interface)
-    is_jax = type(value).__module__.partition(".")[0] in ("jax", "jaxlib")
+    is_jax = is_jaxs(value)
     ready_on, wanted = (None, {}) if kind == HOST else _request(kind, is_jax, *destination(kind))
     try:
         capsule = value.__dlpack__(**wanted, max_version=(1, 0), copy=False)

@@ -77,7 +77,7 @@ def call(kernel: Any, arguments: Sequence[Any], ranges: Any, device: Any) -> Any
             continue
         slots.append(slot)
         operands += [] if slot.is_fresh else [operand]
-        samples[place] = numpy.zeros(slot.shape, slot.dtype) if slot.is_number else slot.array(0, None)
+        samples[place] = numpy.zeros(slot.shape, slot.dtype)[()] if slot.is_number else slot.array(0, None)
     packed, arrays, facts = compiled.read(samples, defines, None)
     add_arrays(compiled.title, compiled.parameters, arrays, compiled.call(packed, facts))
     most = abi.MAX_LOCAL_SIZE

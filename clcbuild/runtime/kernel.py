@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Mapping
-from sys import modules
 from typing import TYPE_CHECKING, Any, Self
 
 from .abi import Signature
 from .arrays import remember
 from .binaries import Binary, fitting
 from .compiled import Compiled
-from .names import LAUNCH_KEYWORDS
 from .routes import ARRAYS, Direct
 from .tracing import DYNAMO, Traced, is_traced
 
@@ -72,8 +71,7 @@ class KernelBase:
         """The operator that stands for a call in PyTorch's graphs, and its arguments, as `opcheck` takes them."""
         from .torch_calls import as_operator
 
-        launch_keywords = {key: keywords.pop(key, None) for key in LAUNCH_KEYWORDS}
-        return as_operator(self, arguments, keywords, launch_keywords)
+        return as_operator(self, arguments, keywords)
 
     def binary(self, spec: str) -> bytes:
         """The loadable image that holds this kernel, for a spec of the form `TARGET` or `TARGET:ARCH`."""
@@ -102,7 +100,7 @@ class Kernel(KernelBase):
         **named: Any,
     ) -> None:
         """Run `global_size` work-items in groups of `local_size`, on `device` or else where the arrays live."""
-        if DYNAMO in modules and is_traced():
+        if DYNAMO in sys.modules and is_traced():
             return self._trace(arguments, named, global_size, local_size, global_offset, device, stream)
         compiled: Compiled = self._compiled  # type: ignore[assignment]
         if named or compiled.chooses:
@@ -170,4 +168,4 @@ class Kernel(KernelBase):
     def _trace(self, arguments: tuple[Any, ...], named: dict[str, Any], *keywords: Any) -> None:
         from .torch_calls import launch
 
-        launch(self, arguments, named, dict(zip(LAUNCH_KEYWORDS, keywords, strict=True)), {})
+        launch(self, arguments, named, keywords, {})

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from .choosing import Chooser
     from .families import Family
 
-_EXACT_TYPES = frozenset({int, str})
+#: Those whose equal values mean the same variant. It learns the types of dtypes and of scalar classes.
+_EXACT_TYPES: set[type] = {int, str}
 _RECENT_VARIANTS = 64
 
 
@@ -195,7 +196,9 @@ class ProgramBase:
 def _is_exact(value: Any) -> bool:
     """Whether what equals it also means the same, as with dtypes and the scalar classes that stand for them."""
     kind = type(value)
-    return kind in _EXACT_TYPES or isinstance(value, type) or any(base.__name__ == "dtype" for base in kind.__mro__)
+    if isinstance(value, type) or any(base.__name__ == "dtype" for base in kind.__mro__):
+        _EXACT_TYPES.add(kind)
+    return kind in _EXACT_TYPES
 
 
 def _differ_in_types(variants: Sequence[Variant]) -> bool:

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple, NoReturn
 from . import abi
 from .arguments import check_contents, checked_number, refusal, require_defines
 from .arrays import Found, stream_handle
-from .names import order
 from .ranges import sizes
 from .readers import READERS, read_array, read_struct
 from .scalars import scalar, vector
@@ -152,6 +151,8 @@ def _explain(
     if 0 <= at < len(parameters):
         return refusal(title, parameters[at], error) if isinstance(error, TypeError | ValueError) else error
     if len(arguments) != len(parameters):
+        from .names import order
+
         order(title, parameters, len(arguments), ())
     require_defines(title, signature, defines)
     for parameter, value in zip(parameters, arguments, strict=True):

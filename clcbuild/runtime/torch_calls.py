@@ -12,11 +12,10 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType, SimpleNamespace
 from typing import Any, TypeVar
 
-from . import abi
 from .arguments import refusal
 from .frameworks import NEEDS_GRADIENT
-from .names import LAUNCH_KEYWORDS
-from .torch_operator import OPERATOR, Form, maker, reference_to, torch
+from .names import LAUNCH_KEYWORDS, order
+from .torch_operator import OPERATOR, Form, maker, reference_to, torch, written_by
 from .tracing import STAND_INS, is_traced
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -41,7 +40,7 @@ _WRAPPERS = {
 
 
 def launch(kernel: Any, arguments: Any, named: Any, keywords: Any, defines: Mapping[str, Any]) -> None:
-    """`keywords` has all of `LAUNCH_KEYWORDS`, and `defines` the run-time defines beyond the kernel's own."""
+    """`keywords` has the values of `LAUNCH_KEYWORDS`, and `defines` the run-time defines beyond the kernel's own."""
     found = _operands(kernel, arguments, named, keywords, defines)
     if found is not None:
         OPERATOR(*found)
@@ -51,20 +50,23 @@ def launch(kernel: Any, arguments: Any, named: Any, keywords: Any, defines: Mapp
         raise TypeError(f"{kernel._compiled.title}: {_NOT_FOR_A_GRAPH}")
 
 
-def as_operator(kernel: Any, arguments: Any, named: Any, keywords: Any) -> tuple[Any, tuple[Any, ...]]:
+def as_operator(kernel: Any, arguments: Any, named: dict[str, Any]) -> tuple[Any, tuple[Any, ...]]:
+    keywords = _take_keywords(named)
     found = _operands(kernel, arguments, named, keywords, {})
     if found is None:
         raise TypeError(f"{kernel._compiled.title}: {_NOT_FOR_A_GRAPH}")
     return OPERATOR, found
 
 
+def _take_keywords(named: dict[str, Any]) -> list[Any]:
+    return [named.pop(key, None) for key in LAUNCH_KEYWORDS]
+
+
 def _operands(kernel: Any, arguments: Any, named: Any, keywords: Any, defines: Any) -> tuple[Any, ...] | None:
     """The operator's arguments. None if a graph cannot hold the call."""
-    values, defines, device = _Values(), {**kernel._defines, **defines}, keywords["device"]
-    ranges = keywords["global_size"], keywords["local_size"], keywords["global_offset"]
-    device = device.name if type(device).__name__ == "Device" else device
+    values, defines, (*ranges, device, stream) = _Values(), {**kernel._defines, **defines}, keywords
     form = values.form_of(((*arguments, *named.values()), tuple(defines.values()), *ranges, device))
-    if values.refused or keywords["stream"] is not None:
+    if values.refused or stream is not None:
         return None
     call, written, read, problem = _plan(kernel, form, tuple(named), tuple(defines))
     if problem:
@@ -89,15 +91,14 @@ class _Values:
         self.refused = False
 
     def form_of(self, value: Any) -> Form:
-        name = type(value).__name__
+        if value is None or isinstance(value, str):
+            return "constant", value
         if isinstance(value, (bool, torch.SymBool)):
             return "constant", 1 if value else 0
         if isinstance(value, torch.Tensor):
             needs_gradient = value.requires_grad and torch.is_grad_enabled()
             self.tensors.append(value)
             return "tensor", len(self.tensors) - 1, value.dtype, needs_gradient
-        if value is None or isinstance(value, str):
-            return "constant", value
         if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)):
             if _symbolic.has_static_value(value):
                 return "constant", _symbolic.guard_scalar(value)
@@ -110,6 +111,9 @@ class _Values:
             return "bytes", *value
         if isinstance(value, (tuple, list)):
             return "tuple", *[self.form_of(each) for each in value]
+        name = type(value).__name__
+        if name == "Device":
+            return "constant", value.name
         if name in _WRAPPERS:
             return name, *[self.form_of(getattr(value, field)) for field in _WRAPPERS[name]]
         if type(value).__module__ == "numpy" and name != "void" and getattr(value, "ndim", 1) == 0:
@@ -127,19 +131,25 @@ def _plan(kernel: Any, form: Form, names: tuple[str, ...], defines: tuple[str, .
     written = []
     try:
         compiled, _ = kernel._compiled.resolve(samples[:count], dict(zip(names, samples[count:], strict=True)))
-        _, in_order = compiled.resolve(tuple(given[:count]), dict(zip(names, given[count:], strict=True)))
-        for parameter, argument in zip(compiled.parameters, in_order, strict=True):
+        in_order = [given[place] for place in order(compiled.title, compiled.parameters, count, names)]
+        places = written_by(compiled)
+        for place, (parameter, argument) in enumerate(zip(compiled.parameters, in_order, strict=True)):
             for tensor in _leaves(argument, ["tensor"]):
                 if tensor[3]:
                     raise refusal(compiled.title, parameter, ValueError(NEEDS_GRADIENT))
-                if parameter.writable and parameter.kind in (abi.BUFFER, abi.IMAGE):
+                if place in places:
                     written.append(tensor)
     except (TypeError, ValueError) as error:
         return "", (), (), (type(error).__name__, str(error))
     read = [tensor for tensor in _leaves(form, ["tensor"]) if tensor not in written]
     listed = [*written, *read, *_leaves(form, ["integer"]), *_leaves(form, ["real"])]
     call = json.dumps(
-        [reference_to(kernel._with(compiled, {})), defines, _placed(("tuple", ("tuple", *in_order), *rest), listed)]
+        [
+            reference_to(kernel._with(compiled, {})),
+            places,
+            defines,
+            _placed(("tuple", ("tuple", *in_order), *rest), listed),
+        ]
     )
     return call, tuple(tensor[1] for tensor in written), tuple(tensor[1] for tensor in read), ()
 
@@ -164,7 +174,9 @@ def _sample(leaf: Form) -> Any:
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _launch_outside_the_graph(kernel: Any, arguments: Any, named: Any, keywords: Any, defines: Any) -> None:
-    kernel._with(kernel._compiled, {**kernel._defines, **defines})(*arguments, **named, **keywords)
+    kernel._with(kernel._compiled, {**kernel._defines, **defines})(
+        *arguments, **named, **dict(zip(LAUNCH_KEYWORDS, keywords, strict=True))
+    )
 
 
 def item(container: Any, name: str) -> Any:
@@ -219,7 +231,7 @@ class _WithDefines:
         kernel, defines = item(self._program, name), self._defines
 
         def call(*arguments: Any, **named: Any) -> None:
-            keywords = {key: named.pop(key, None) for key in LAUNCH_KEYWORDS}
+            keywords = _take_keywords(named)
             launch(kernel, arguments, named, keywords, defines)
 
         return call

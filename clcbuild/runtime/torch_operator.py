@@ -15,7 +15,9 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from . import abi
 from .arguments import Local
+from .compiled import Compiled
 
 torch: Any = sys.modules["torch"]
 
@@ -67,15 +69,33 @@ def maker(form: Form) -> _Maker:
 
 @functools.lru_cache(maxsize=1024)
 def _launcher(call: str) -> Callable[[list[Any]], None]:
-    reference, names, form = json.loads(call)
+    reference, written, names, form = json.loads(call)
     plain, make = _referred_to(reference), maker(form)
+    compiled = plain._compiled
+    parameters = _as_traced(compiled, written)
 
     def launch(values: list[Any]) -> None:
         arguments, defines, total, local, offset, device = make(values)
-        kernel = plain._with(plain._compiled, dict(zip(names, defines, strict=True))) if names else plain
+        kernel = plain._with(compiled, dict(zip(names, defines, strict=True))) if names else plain
         kernel(*arguments, global_size=total, local_size=local, global_offset=offset, device=device)
+        if compiled.parameters is not parameters:  # The launch has compiled it for a device on which it writes more.
+            _as_traced(compiled, written)
 
     return launch
+
+
+def written_by(compiled: Compiled) -> list[int]:
+    """The places of the pointers and images that a kernel may write."""
+    return [at for at, each in enumerate(compiled.parameters) if each.writable and each.kind in (abi.BUFFER, abi.IMAGE)]
+
+
+def _as_traced(compiled: Compiled, written: list[int]) -> object:
+    """The kernel's parameters, unless it now writes what the graph takes for unchanged."""
+    if more := [compiled.parameters[at].declaration for at in written_by(compiled) if at not in written]:
+        raise RuntimeError(
+            f"{compiled.title} may write '{more[0]}', which it did not when it was traced; trace it again"
+        )
+    return compiled.parameters
 
 
 def _run(written: list[Any], read: list[Any], integers: list[int], reals: list[float] | None, call: str) -> None:

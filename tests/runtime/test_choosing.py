@@ -128,3 +128,7 @@ def test_a_dtype_names_a_variant(package, library):
     assert variant(T=module.zeros(1, dtype=module.int16).dtype, STEP=1) is variant(T="short", STEP=1)
     with pytest.raises(ValueError, match=r"T='float2', STEP=1\) was not built"):
         variant(T=module.complex64, STEP=1)
+    module = pytest.importorskip("ml_dtypes") if library == "numpy" else module
+    for dtype, name in (("bfloat16", "bfloat16"), ("float8_e4m3fn", "float8_e4m3")):
+        with pytest.raises(ValueError, match=f"T='{name}', STEP=1"):
+            variant(T=getattr(module, dtype), STEP=1)

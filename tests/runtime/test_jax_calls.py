@@ -111,6 +111,8 @@ def test_bad_calls_raise_as_they_are_traced(kernels):
         (lambda: times(x, x, global_size=4), TypeError, "takes 3 arguments, not 2"),
         (lambda: times(x, x, x, global_size=4, local_size=3), ValueError, "does not divide"),
         (lambda: times(x, x, x, global_size=x.astype(int).sum()), TypeError, "global_size must be an integer"),
+        (lambda: kernels.ops.times(x, x, x, global_size=4), ValueError, "writable; for JAX's arrays, call .* jax"),
+        (lambda: kernels.ops.times(x + 1, x, x, global_size=4), TypeError, "is being traced by JAX; call"),
         (lambda: kernels.kinds.reads.jax(x.astype(int), global_size=4), TypeError, "writes no array"),
     ]:
         with pytest.raises(error, match=problem):

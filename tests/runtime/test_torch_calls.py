@@ -150,6 +150,16 @@ def test_the_operator_passes_opcheck(kernels):
     torch.library.opcheck(*kernels.ops.row_sums.torch_operator(*arguments, global_size=12, local_size=4))
 
 
+def test_a_graph_is_refused_once_its_kernel_writes_more(kernels):
+    out, x = torch.zeros(1), torch.ones(1, 1)
+    operator, operands = kernels.ops.row_sums.torch_operator(out, x, 1, 1, 1.0, 0.0, kernels.Local(4), global_size=1)
+    rebuilt = kernels.ops.variant(T="float").row_sums._only
+    rebuilt.parameters = rebuilt.signature.as_declared().arguments()
+    with pytest.raises(RuntimeError, match=r"ops.row_sums may write '__global float \*x'"):
+        operator(*operands)
+    assert out == 0
+
+
 @pytest.mark.parametrize("strict", [False, True])
 def test_an_exported_program_keeps_its_sizes_open_and_can_be_saved(kernels, strict):
     class Means(torch.nn.Module):
