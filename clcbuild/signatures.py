@@ -157,7 +157,10 @@ def _parameters(
             size = struct_sizes[struct]
             yield abi.Parameter(name, abi.STRUCT, f"{spelled} {name}", size=size, align=parameter.align or size)
         elif element := element or _ENUM_TYPES.get(parameter.type, ""):
-            yield abi.Parameter(name, abi.NUMBER, f"{spelled} {name}", element, width)
+            number = abi.Parameter(name, abi.NUMBER, f"{spelled} {name}", element, width)
+            if struct := parameter.by_value:  # To clang, a float8 is one.
+                number = number._replace(size=struct_sizes[struct], align=struct_sizes[struct])
+            yield number
         else:
             raise BuildError(f"a kernel cannot take the parameter '{spelled} {name}'")
 

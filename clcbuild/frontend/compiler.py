@@ -33,6 +33,7 @@ _FLAGS = (
     *("-nostdsysteminc", "-nobuiltininc", "-fdeclare-opencl-builtins", "-fno-builtin", "-ferror-limit", "20"),
     "-faddress-space-map-mangling=no",  # An overload has one symbol on every target.
     "-relaxed-aliasing",  # Kernels pun types through pointers, and the vendors' compilers allow it.
+    "-fbfloat16-excess-precision=none",  # Otherwise some targets would round only at the end of an expression.
     "-fno-ident",
     "-Wno-psabi",
 )

@@ -45,8 +45,8 @@ _ADVICE = {
     "in the local address space can only be declared in the outermost": (
         "move the `local` variable to the kernel's outermost block"
     ),
-    r"(?:ambiguous|no matching function|candidate function).*(?:bfloat16|float8_e\dm\d)": (
-        "built-ins take bfloat16 and float8 only in convert_, vload and vstore; pass the others convert_float(x)"
+    r"(?:incompatible type|invalid operands|arithmetic or pointer type).*float8_e\dm\d|float8_e\dm\d.*arithmetic": (
+        "float8 only holds a number; use convert_float(x), and convert_float8_e4m3(x) or its kin to go back"
     ),
     r"call to '\w+' is ambiguous": "cast the arguments to the one type that you mean, as in sqrt((float)n)",
     _GENERIC_TO_PRIVATE: "a parameter that is written as an array points to private memory; write it as `T *name`",
@@ -88,6 +88,7 @@ def _remedies(errors: str, flags: Sequence[str]) -> Iterator[str]:
         return
     for name in re.findall(r"error: call to '(\w+)' is ambiguous", errors):
         if name in _MIXED:
+            yield f"-U{name}"  # It may be widening small floats, which this does too.
             yield f"-D{name}(...)={_MIXED[name]}"
     if re.search(_SUB_GROUPS, errors):
         yield "-D__CLC_SUB_GROUPS"

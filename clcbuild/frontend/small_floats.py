@@ -13,8 +13,15 @@ _TYPES = "(bfloat16|float8_e4m3|float8_e5m2)"
 _NAME = rf"(convert_|as_)?{_TYPES}(x?(?:2|3|4|8|16))?(?:_sat)?(?:_rt[ezpn])?"
 _MISSED = re.compile(rf"(?:unknown type name|undeclared identifier|call to undeclared function) '{_NAME}'")
 _DEFINED_AGAIN = re.compile(rf"redefinition.*\n.*\b{_TYPES}x?\d+\b")
-_NO_CONVERSION = re.compile(r"error: .*call to '(convert_(?:u?(?:char|short|int|long)|half|float|double)[\w]*)'")
-_DECLARED = re.compile(r"convert_float(?:\d*|8_e.*)")
+_NO_OVERLOAD = re.compile(r"error: .*call to '(\w+)'")
+#: The built-ins that take a small float as a float. None of them has a pointer, or looks at the format.
+_WIDENING = re.compile(
+    r"convert_(?:u?(?:char|short|int|long)|half|double)\w*|convert_float\d*_rt.|(?:native_|half_)?(?:"
+    r"a?(?:sin|cos|tan)(?:h|pi)?|atan2(?:pi)?|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow[nr]?|rootn|r?sqrt|cbrt|hypot|"
+    r"erfc?|[lt]gamma|recip|divide|ceil|floor|rint|round|trunc|fabs|copysign|sign|f?min|f?max|clamp|fdim|fmod|"
+    r"remainder|fma|mad|mix|ldexp|(?:smooth)?step|dot|is(?:nan|inf|finite)|signbit)|"
+    r"(?:sub|work)_group_(?:reduce|scan|broadcast|shuffle)\w*"
+)
 
 
 def remedies(errors: str, flags: Sequence[str]) -> tuple[str, ...]:
@@ -36,6 +43,7 @@ def _remedies(errors: str, flags: Sequence[str]) -> Iterator[str]:
         return
     if _DEFINED_AGAIN.search(errors):
         yield "-D__CLC_OWN_SMALL_VECTORS"
-    for name in _NO_CONVERSION.findall(errors):
-        if not _DECLARED.fullmatch(name):
-            yield from ("-D__CLC_WIDENING", f"-D{name}(...)={name}(__clc_widened(__VA_ARGS__))")
+    for name in filter(_WIDENING.fullmatch, _NO_OVERLOAD.findall(errors)):
+        yield "-D__CLC_WIDENING"
+        if not any(flag.startswith(f"-D{name}(") for flag in flags):
+            yield f"-D{name}(...)={name}(__CLC_WIDEN_ALL(__VA_ARGS__))"

@@ -23,7 +23,9 @@ extern "C" {
 
 // The one function that clang leaves to us. The library defines it with other parameters.
 #ifndef CLC_LIBRARY
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable  // Before 1.2, clang makes no exception for it.
 int printf(__constant const char *restrict, ...) __attribute__((format(printf, 1, 2)));
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif
 
 // A macro in `runtime-defines` reads its value from here.

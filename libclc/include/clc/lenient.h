@@ -26,20 +26,26 @@
 #define __OPENCL_VERSION__ 200
 #endif
 
+#ifdef __CLC_WIDENING
+#define __CLC_ARGUMENT __clc_widened
+#else
+#define __CLC_ARGUMENT
+#endif
+
 // A call `f` whose arguments are evaluated once, and then go through CONVERT(argument, first, second, third).
-#define __CLC_CALL_2(CONVERT, f, a, b)                                                          \
-  ({                                                                                            \
-    __auto_type __clc_a = (a);                                                                  \
-    __auto_type __clc_b = (b);                                                                  \
+#define __CLC_CALL_2(CONVERT, f, a, b)                                                           \
+  ({                                                                                             \
+    __auto_type __clc_a = __CLC_ARGUMENT(a);                                                     \
+    __auto_type __clc_b = __CLC_ARGUMENT(b);                                                     \
     f(CONVERT(__clc_a, __clc_a, __clc_b, __clc_b), CONVERT(__clc_b, __clc_a, __clc_b, __clc_b)); \
   })
-#define __CLC_CALL_3(CONVERT, f, a, b, c)                                                      \
-  ({                                                                                           \
-    __auto_type __clc_a = (a);                                                                 \
-    __auto_type __clc_b = (b);                                                                 \
-    __auto_type __clc_c = (c);                                                                 \
+#define __CLC_CALL_3(CONVERT, f, a, b, c)                                                       \
+  ({                                                                                            \
+    __auto_type __clc_a = __CLC_ARGUMENT(a);                                                    \
+    __auto_type __clc_b = __CLC_ARGUMENT(b);                                                    \
+    __auto_type __clc_c = __CLC_ARGUMENT(c);                                                    \
     f(CONVERT(__clc_a, __clc_a, __clc_b, __clc_c), CONVERT(__clc_b, __clc_a, __clc_b, __clc_c), \
-      CONVERT(__clc_c, __clc_a, __clc_b, __clc_c));                                            \
+      CONVERT(__clc_c, __clc_a, __clc_b, __clc_c));                                             \
   })
 
 #define __CLC_IS_VECTOR(x) (__builtin_classify_type(x) == __builtin_classify_type((int2)0))
@@ -57,7 +63,7 @@
 // Scalars become `uint` if one is that or all are `ulong`, and otherwise `int`. That agrees with each call that clang
 // can decide. Negative factors must keep their product, so the unsigned form is the full multiplication.
 #define __CLC_HAS_TYPE(x, T) __CLC_SAME(__CLC_SCALAR(x) + 0, (T)0)
-#define __CLC_IS_UNSIGNED(a, b, c)                                                    \
+#define __CLC_IS_UNSIGNED(a, b, c)                                                  \
   (__CLC_HAS_TYPE(a, uint) || __CLC_HAS_TYPE(b, uint) || __CLC_HAS_TYPE(c, uint) || \
    (__CLC_HAS_TYPE(a, ulong) && __CLC_HAS_TYPE(b, ulong) && __CLC_HAS_TYPE(c, ulong)))
 #define __CLC_WORD(x, a, b, c) \

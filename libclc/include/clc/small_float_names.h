@@ -17,14 +17,22 @@
   __CLC_EACH_STANDARD(__CLC_ACCESS_BY_ENDING, , N, N) __CLC_EACH_SMALL(__CLC_ACCESS_BY_ENDING, , X, N)
 __CLC_SMALL_VECTORS(__CLC_LOADS_AND_STORES, )
 
-// A float holds any of them exactly, so the host sends the argument of each other conversion through this.
+// OpenCL C 1.1 has no `static`.
+#define __CLC_HELPER __attribute__((overloadable, internal_linkage))
+
+// A float holds any of them exactly, so the host sends the arguments of other built-ins through these.
 #ifdef __CLC_WIDENING
 #define __CLC_KEEP(T, ...) \
-  static inline T __attribute__((overloadable)) __clc_widened(T __x) { return __x; }
+  T __CLC_HELPER __clc_widened(T __x) { return __x; }
 #define __CLC_WIDEN(T, N) \
-  static inline float##N __attribute__((overloadable)) __clc_widened(T __x) { return convert_float##N(__x); }
+  float##N __CLC_HELPER __clc_widened(T __x) { return convert_float##N(__x); }
 #define __CLC_WIDENED(N, X, ...) __CLC_EACH_STANDARD(__CLC_KEEP, N, ) __CLC_EACH_SMALL(__CLC_WIDEN, X, N)
 __CLC_SMALL_WIDTHS(__CLC_WIDENED, )
+#define __CLC_WIDEN_1(a) __clc_widened(a)
+#define __CLC_WIDEN_2(a, b) __clc_widened(a), __clc_widened(b)
+#define __CLC_WIDEN_3(a, b, c) __clc_widened(a), __clc_widened(b), __clc_widened(c)
+#define __CLC_FOURTH(a, b, c, d, ...) d
+#define __CLC_WIDEN_ALL(...) __CLC_FOURTH(__VA_ARGS__, __CLC_WIDEN_3, __CLC_WIDEN_2, __CLC_WIDEN_1, )(__VA_ARGS__)
 #endif
 
 // A vector also has the name that pasting a width onto its scalar's gives, as in `T##4`.
@@ -90,7 +98,7 @@ __CLC_NAME_FLOAT8(float8_e5m2)
 void __attribute__((overloadable)) __clc_bits_of(...);
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #define __CLC_BITS_OF(N, X, T) \
-  static inline uchar##N __attribute__((overloadable)) __clc_bits_of(T##X __x) { return __x.bits; }
+  uchar##N __CLC_HELPER __clc_bits_of(T##X __x) { return __x.bits; }
 __CLC_SMALL_WIDTHS(__CLC_BITS_OF, __clc_float8_e4m3)
 __CLC_SMALL_WIDTHS(__CLC_BITS_OF, __clc_float8_e5m2)
 #define __CLC_IS_STRUCT(x) (__builtin_classify_type(x) == __builtin_classify_type(*(__private __clc_float8_e4m3 *)0))
