@@ -173,6 +173,8 @@ class Origin:
 
     content: bytes
     signatures: tuple[Signature, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The text of the program's own files, by the names that clang has for them."""
 
 
 class DerivedTarget(Target):
@@ -181,6 +183,10 @@ class DerivedTarget(Target):
     @abstractmethod
     def origin(self, arch: Arch) -> str:
         """The spec, `name:arch`, that an arch starts from."""
+
+    def adapt_origin(self, target: Target) -> Target:
+        """What builds the binaries that `derive` gets: the configured target of `origin`, or one that adds to it."""
+        return target
 
     @abstractmethod
     def derive(self, binaries: Sequence[Origin], arch: Arch) -> bytes:

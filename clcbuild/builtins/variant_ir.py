@@ -17,6 +17,7 @@ from clcbuild.execution.shared_results import Once
 from clcbuild.frontend import cpp, layouts, leniency, runtime_defines, small_floats, splitting
 from clcbuild.frontend.arch_sharing import ArchTests, are_alike, relative
 from clcbuild.frontend.compiler import Compilation, Compiled, FrontEnd
+from clcbuild.frontend.lookups import read_file
 from clcbuild.ir import Module
 from clcbuild.options import CPP_STANDARD, CPP_SUFFIX
 from clcbuild.project.plan import Variant
@@ -98,6 +99,16 @@ class VariantIr:
     def _use(self, compiled: Compiled, spec: Spec) -> str:
         self._used.setdefault(spec, []).append(compiled)
         return compiled.ir
+
+    def texts(self, spec: Spec) -> dict[str, str]:
+        """The program's own files and its generated text, by the names that line tables have for them."""
+        root, generated = self.variant.root, self.variant.generated
+        files = map(Path, self.program(self.representative(spec)).files)
+        contents = {
+            str(path.relative_to(root) if path.is_relative_to(root) else path): read_file(path) for path in files
+        }
+        texts = {name: (content or b"").decode(errors="surrogateescape") for name, content in contents.items()}
+        return texts | ({generated.reference: generated.text} if generated.reference else {})
 
     def records(self, spec: Spec) -> dict[str, list[str]]:
         """`layouts.read` for the program. It costs a run of clang, so it is only for kernels that take structs."""

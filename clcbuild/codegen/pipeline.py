@@ -164,7 +164,7 @@ class Pipeline:
     def _build(self, units: VariantIr, spec: Spec, form: str, once: Once) -> list[Binary]:
         if spec.origin:
             origins = self._build(units, spec.origin, form, once)
-            return self._derive(units.variant, spec, origins) if form == "binary" else origins
+            return self._derive(units, spec, origins) if form == "binary" else origins
         shared = units.representative(spec)
         pieces = units.pieces(shared)
         try:
@@ -226,12 +226,13 @@ class Pipeline:
             _records(units, binaries)  # While the other archs are being built.
         return binaries
 
-    def _derive(self, variant: Variant, spec: Spec, origins: Sequence[Binary]) -> list[Binary]:
+    def _derive(self, units: VariantIr, spec: Spec, origins: Sequence[Binary]) -> list[Binary]:
+        variant, sources = units.variant, units.texts(spec.compiled)
         step = 1 if origins and origins[0].spec.target.joins else _MOST_JOINED
 
         def derive(start: int) -> Binary:
             group = origins[start : start + step]
-            inputs = [Origin(each.content, each.signatures) for each in group]
+            inputs = [Origin(each.content, each.signatures, sources) for each in group]
             content = self._job(variant, timings.GENERATE, jobs.derive, spec, inputs)
             signatures = tuple(signature for each in group for signature in each.signatures)
             details = {name: detail for each in group for name, detail in each.details.items()}

@@ -15,7 +15,7 @@ import pluggy
 from clcbuild import hookspecs
 from clcbuild.errors import BuildError, unknown
 from clcbuild.project.table_reader import read_table
-from clcbuild.target import DerivedTarget, Spec, Target
+from clcbuild.target import Arch, DerivedTarget, Spec, Target
 from clcbuild.workers import Executor
 
 T = TypeVar("T")
@@ -89,9 +89,14 @@ class Registry:
             arch = target.arch(wanted)
             if arch is None:
                 raise BuildError(unknown(f"{name} arch", wanted, (arch.name for arch in target.archs())))
-            origin = self.spec_list(target.origin(arch), tables)[0] if isinstance(target, DerivedTarget) else None
+            origin = self._origin(target, arch, tables) if isinstance(target, DerivedTarget) else None
             specs.append(Spec(target, arch, origin))
         return specs
+
+    def _origin(self, target: DerivedTarget, arch: Arch, tables: Mapping[str, Mapping[str, Any]]) -> Spec:
+        origin = self.spec_list(target.origin(arch), tables)[0]
+        adapted = target.adapt_origin(origin.target)
+        return Spec(adapted, adapted.arch(origin.arch.name) or origin.arch, origin.origin)
 
     def _configured(self, name: str, tables: Mapping[str, Mapping[str, Any]]) -> Target:
         target = self.target(name)
