@@ -22,7 +22,7 @@ enum shortcut { NO_SHORTCUT, R_FLOAT, RGBA_FLOAT, RGBA_UCHAR, R_UCHAR, R_USHORT,
 #define IS(trait, layout) (((layout).x & (trait)) != 0)
 #define OFFSET(layout, component) ((layout).y >> 8 * (component) & 0xff)
 #define WIDTH(layout, component) ((layout).z >> 8 * (component) & 0xff)
-enum trait { SIGNED = 1 << 16, FLOATING = 1 << 17, SRGB = 1 << 18, OPAQUE_BORDER = 1 << 19 };
+enum trait { SIGNED = 1 << 16, FLOATING = 1 << 17, SRGB = 1 << 18, OPAQUE_BORDER = 1 << 19, CHECKED = 1 << 20 };
 enum { ALPHA = 3 };
 
 typedef const __private struct descriptor *image_t;

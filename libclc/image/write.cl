@@ -57,9 +57,18 @@ static __attribute__((noinline)) void store_any(__global uchar *pixels, uint ind
   }
 }
 
+// The emulator runs the GPU code that ships, and could not see a write that is left out. So its driver alone marks
+// images as CHECKED, and takes a store to this address for such a write.
+INLINE void raise_alarm(image_t image, uint x, uint y, uint z) {
+#if defined(__NVPTX__) || defined(__AMDGPU__)
+  if (image->traits & CHECKED)
+    *(__global uint4 *)(size_t)-4096 = (uint4)(x, y, z, (uint)(image->address >> 24));
+#endif
+}
+
 INLINE void store(image_t image, uint x, uint y, uint z, number4 colour) {
   if (x >= image->width | y >= image->height | z >= image->depth)
-    return;
+    return raise_alarm(image, x, y, z);
   uint index = (z * image->height + y) * image->width + x;
 #define PIXEL(T) ((__global T *)PIXELS(image))[index]
   switch (image->shortcut) {

@@ -32,10 +32,21 @@ class Emulator(DerivedTarget):
     description = "The GPU targets' binaries, translated to run on the CPU"
     suffix = ".so"
     driver = Path(__file__).with_name("driver.py")
+    driver_modules = tuple(sorted(driver.parent.glob("emulator_*.py")))
     device_kind = "emulator"
 
     host: str | None = None
     """The arch of the cpu target that runs the emulator. By default this system's, with AVX2 on x86-64."""
+    without_checks: tuple[str, ...] = ()
+    """The checks to leave out, of: `bounds`, `alignment`, `read-only`, `images`, `races`, `unwritten`, `barriers`,
+    `shuffles` and `hangs`."""
+
+    def __post_init__(self) -> None:
+        if self.without_checks:
+            from clcbuild_emulator.emulator_records import CHECKS
+
+            for name in set(self.without_checks) - CHECKS.keys():
+                raise BuildError(unknown("emulator check", name, CHECKS))
 
     def archs(self) -> Sequence[Arch]:
         archs = (arch for target in (Nvptx(), Amdgcn(), R600()) for arch in target.archs())
@@ -56,10 +67,15 @@ class Emulator(DerivedTarget):
         assert found is not None
         return f"{found[0].name}:{arch.name}"
 
+    def adapt_origin(self, target: Target) -> Target:
+        from clcbuild_emulator.tracing import traced
+
+        return traced(target)
+
     def derive(self, binaries: Sequence[Origin], arch: Arch) -> bytes:
         from clcbuild_emulator.translation import translate
 
-        return translate(self.origin(arch).partition(":")[0], arch.name, binaries, self._host)
+        return translate(self.origin(arch).partition(":")[0], arch.name, binaries, self._host, self.without_checks)
 
     def _hosted(self, arch: Arch) -> Arch:
         return replace(arch, suffix=self._host.suffix, platform_tag=self._host.platform_tag, also_runs_on=())

@@ -7,15 +7,18 @@ host's processor holds nothing, so a wave can stop at any label and go on later.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from clcbuild.errors import BuildError
 from clcbuild.target import Arch
 from clcbuild_emulator import routines
-from clcbuild_emulator.driver import FIRST_SEGMENT, WAVE_HEADER_BYTES, Kernel
-from clcbuild_emulator.vocabulary import FIRST_CONSTANT
+from clcbuild_emulator.emulator_library import Kernel
+from clcbuild_emulator.emulator_records import FIRST_SEGMENT, WAVE_HEADER_BYTES
+from clcbuild_emulator.merging import Access
+from clcbuild_emulator.sites import Sites
+from clcbuild_emulator.vocabulary import FIRST_CONSTANT, Space
 
 _ROW_BYTES = 256
 _SEGMENT_SPACING = 1 << 32
@@ -37,10 +40,11 @@ def lacking(instruction: str) -> BuildError:
 class Program:
     """One or more binaries of one instruction set, whose own routines are in `folder`."""
 
-    def __init__(self, folder: str, host: Arch) -> None:
+    def __init__(self, folder: str, host: Arch, without_checks: Sequence[str] = ()) -> None:
         self.functions = routines.functions(folder, host)
         self.kernels: dict[str, Kernel] = {}
-        self._host = host
+        self.sites = Sites()
+        self._host, self._without_checks = host, without_checks
         self._lines: list[str] = []
         self._declared: dict[str, tuple[Path, int]] = {}
         self._constants: list[int] = []
@@ -68,7 +72,7 @@ class Program:
         return self._segments[-1]
 
     def message(self, text: str) -> int:
-        """The detail for a routine's `fail(wave, lane, REPORTED, detail)`."""
+        """The number for a routine's `fail(wave, lane, message)`."""
         return self._messages.setdefault(text, len(self._messages))
 
     # Work.
@@ -83,10 +87,44 @@ class Program:
         assert len(operands) == len(self.functions[function].operands), function
         self._call(f"first_{function}", function, (result, *operands))
 
-    def atomic(self, function: str, result: int, space: int, addresses: int, offset: int, *operands: int) -> None:
+    def load(self, to: int, access: Access, addresses: int, offset: int, alignment: int = 1) -> None:
+        """A scalar one reads at one address and gives every lane the value, active or not."""
+        routine = "load_first" if access.is_scalar else "load"
+        self.call(
+            routine, to, access.space, addresses, offset, access.size, alignment, self.site_of(access, writes=False)
+        )
+
+    def store(self, source: int, access: Access, addresses: int, offset: int, alignment: int = 1) -> None:
+        self.call(
+            "store", source, access.space, addresses, offset, access.size, alignment, self.site_of(access, writes=True)
+        )
+
+    def atomic(self, function: str, result: int, space: Space, addresses: int, offset: int, *operands: int) -> None:
         """Apply an `atomic_` function to memory, for each active lane in turn. `result` gets what was there."""
-        assert len(operands) + 1 == len(self.functions[function].operands), function
-        self._call(f"lanes_{function}", function, (result, space, addresses, offset, *operands))
+        declared = self.functions[function]
+        assert len(operands) + 1 == len(declared.operands), function
+        site = self.site_of(Access(space, routines.BYTES[declared.result]), writes=True)
+        self._call(f"lanes_{function}", function, (result, space, addresses, offset, site, *operands))
+
+    def site_of(self, access: Access, *, writes: bool) -> int:
+        """For the routine that is called next."""
+        self.synchronize()
+        return self.sites.of_access(access, writes=writes)
+
+    def synchronize(self) -> None:
+        """Act on the fences and sub-group barriers that the source has before this instruction."""
+        if orderings := self.sites.orderings():
+            self.call("synchronize", orderings)
+
+    def enter_call(self) -> None:
+        """The callee calls `leave_call` as it returns."""
+        self.synchronize()
+        self.call("enter_call", self.sites.here("call"))
+
+    def note_site(self) -> None:
+        """Before a routine that may `fail`, and is not given a site."""
+        if site := self.sites.here():
+            self._lines.append(f"store i32 {site}, ptr %site")
 
     def call(self, routine: str, *numbers: int) -> None:
         """Call a function that takes the wave, and then 32-bit numbers."""
@@ -143,8 +181,13 @@ class Program:
         self.dispatch()
         self.place(label)
 
-    def barrier(self) -> None:
+    def arrive_at_barrier(self) -> None:
+        self.synchronize()
+        self.call("approach_barrier", self.sites.here("barrier"))
         self.call("arrive_at_barrier")
+
+    def barrier(self) -> None:
+        self.arrive_at_barrier()
         self.call("wait_at_barrier")
         self.pause()
 
@@ -155,6 +198,7 @@ class Program:
 
     def fail(self, text: str) -> None:
         """End the launch with a `KernelError`."""
+        self.note_site()
         self.call("fail_with_message", self.message(text))
         self.dispatch()
 
@@ -180,19 +224,21 @@ class Program:
 
     def _module(self) -> Iterator[str]:
         export = "dllexport" if "windows" in self._host.triple else ""
-        description = self._description()
         places = " ".join(f"i32 {label}, label %at{label}" for label in range(self._label_count))
         yield from (f"declare hidden void @{name}(ptr{', i32' * count})" for name, (_, count) in self._declared.items())
+        explanations = {"messages": list(self._messages), **self.sites.explanations()}
+        for name, text in (("describe", self._description()), ("explain", json.dumps(explanations))):
+            yield f'@{name}.text = private constant [{len(text) + 1} x i8] c"{_escaped(text)}\\00"'
+            yield f"define {export} ptr @clc_{name}() nounwind {{ ret ptr @{name}.text }}"
         yield f"""
             declare hidden i32 @next_place(ptr)
             declare hidden i32 @schedule(ptr)
-            @description = private constant [{len(description) + 1} x i8] c"{_escaped(description)}\\00"
-            define {export} ptr @clc_describe() nounwind {{ ret ptr @description }}
             define {export} i32 @clc_emulate(ptr %launch) nounwind {{
               %more = call i32 @schedule(ptr %launch)
               ret i32 %more
             }}
             define hidden void @run_wave(ptr %wave) nounwind {{
+              %site = getelementptr i32, ptr %wave, i32 1
               br label %dispatch
             dispatch:
               %place = call i32 @next_place(ptr %wave)
@@ -204,13 +250,14 @@ class Program:
         yield "unreachable }"
 
     def _description(self) -> str:
-        """What `driver.Library` reads."""
+        """What `emulator_library.Library` reads."""
         segments = [
             (each.address, len(each.content), each.writable, each.content.rstrip(b"\0").hex())
             for each in self._segments
         ]
         parts = {"kernels": self.kernels, "constants": self._constants, "segments": segments}
-        return json.dumps(parts | {"messages": list(self._messages), "host": self._host.cpu})
+        checks = {"sites": self.sites.table().hex(), "without_checks": self._without_checks}
+        return json.dumps({**parts, **checks, "host": self._host.cpu})
 
 
 def _escaped(text: str) -> str:

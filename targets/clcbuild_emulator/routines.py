@@ -20,6 +20,7 @@ from clcbuild_emulator import vocabulary
 _HERE = Path(__file__).parent
 _SHARED_FOLDERS = ("machine", "arithmetic")
 _C_TYPES = {"i1": "bool", "i8": "uchar", "i16": "ushort", "i32": "uint", "i64": "ulong", "ptr": "wave"}
+BYTES = {"bool": 1, "uchar": 1, "ushort": 2, "half": 2, "uint": 4, "float": 4, "ulong": 8, "double": 8}
 _FLAGS = (
     *("-x", "cl", "-cl-std=CL2.0", "-cl-ext=+all", "-nostdsysteminc", "-nobuiltininc", "-fno-builtin", "-fno-ident"),
     *("-ffp-contract=off", "-fwrapv", "-relaxed-aliasing", "-fvisibility=hidden", "-ffunction-sections"),
@@ -84,12 +85,22 @@ def _routines(types: dict[str, list[str]]) -> Iterator[str]:
     for name, (result, *operands) in types.items():
         if operands[0] == "wave":
             continue
-        atomic = name.startswith("atomic_")
-        numbers = range(atomic, len(operands))
-        rows = ", ".join(f"*row{index} = row(wave, number{index})" for index in numbers)
-        values = ", ".join(["old"] * atomic + [f"READ_{operands[index]}(row{index})" for index in numbers])
-        parameters = ", ".join(f"uint number{index}" for index in numbers)
-        yield f"{'ATOMIC' if atomic else 'ROUTINES'}({name}, {result}, ({rows}), ({values}), {parameters})"
+        from_bits = ", ".join(f"FROM_{kind}(bits[{index}])" for index, kind in enumerate(operands))
+        wide = sum(1 << index for index, kind in enumerate(operands) if BYTES[kind] == 8)
+        yield f"OPERATION({name}, {result}, ({from_bits}), {len(operands)}, {wide})"
+
+        in_rows = list(enumerate(operands))[name.startswith("atomic_") :]
+
+        def listed(template: str) -> str:
+            return ", ".join(template.format(index=index, kind=kind) for index, kind in in_rows)  # noqa: B023
+
+        rows = f"({listed('*row{index} = row(wave, number{index})')}), ({listed('row{index}')})"
+        parameters = listed("uint number{index}")
+        if name.startswith("atomic_"):
+            yield f"ATOMIC({name}, {int('compare_swap' in name)}, {rows}, {parameters})"
+        else:
+            values = f"({listed('READ({kind}, row{index}, lane)')}), ({listed('FIRST({kind}, row{index})')})"
+            yield f"ROUTINES({name}, {result}, {rows}, {values}, {parameters})"
 
 
 def _clang(path: Path, ending: str, host: Arch, *flags: str) -> bytes:

@@ -76,7 +76,7 @@ def test_silxs_convolutions_match_scipy(build_each):
     np.testing.assert_allclose(out, ndimage.convolve(volume, cube, mode="nearest"), rtol=1e-5)
 
 
-def test_pyfais_scans_match_numpy(build_each):
+def test_pyfais_scans_match_numpy(build_each, monkeypatch):
     package = build_to_run(build_each, "pyFAI/resources/openCL/collective/scan.cl")
     values = RANDOM.integers(0, 100, 512).astype(np.float32)
     out, shared = np.zeros_like(values), package.Local(2 * 4 * 64)
@@ -85,5 +85,10 @@ def test_pyfais_scans_match_numpy(build_each):
     package.main.test_blelloch_scan(values, out, shared, global_size=256, local_size=64)
     np.testing.assert_array_equal(out.reshape(-1, 128), values.reshape(-1, 128).cumsum(axis=1))
     # This kernel lacks a barrier at the end of its loop, so it is right only for a group of one wave.
-    package.main.test_blelloch_multi(values, out, values.size, shared, global_size=32, local_size=32)
+    arguments, sizes = (values, out, values.size, shared), {"global_size": 32, "local_size": 32}
+    if build_each.emulated:
+        with pytest.raises(package.KernelError, match="data race"):
+            package.main.test_blelloch_multi(*arguments, **sizes)
+        monkeypatch.setenv("CLCBUILD_EMULATOR_WITHOUT_CHECKS", "races")
+    package.main.test_blelloch_multi(*arguments, **sizes)
     np.testing.assert_array_equal(out, values.cumsum())

@@ -12,9 +12,12 @@ from clcbuild_emulator.amdgcn.context import JUMP_TARGET, Context
 from clcbuild_emulator.amdgcn.decoding import Instruction, decode
 from clcbuild_emulator.amdgcn.encodings import generation_of
 from clcbuild_emulator.amdgcn.names import canonical
+from clcbuild_emulator.line_tables import LineTable
 from clcbuild_emulator.program import Program
 
 _FUNCTION = 2
+#: No generation's scratch instructions have less room for a constant offset.
+_LEAST_OFFSET_LIMIT = 2048
 
 
 def functions(elf: Elf, processor: str) -> dict[int, list[Instruction]]:
@@ -47,7 +50,13 @@ def translate(binary: Origin, arch: str, program: Program) -> None:
     direct = {target for body in bodies.values() for target in control.direct_targets(body)}
     context.labels = {address: program.label() for address in sorted(indirect | direct)}
 
-    vgprs = {address: _translate_function(context, address, body) for address, body in bodies.items()}
+    context.has_large_frames = any(descriptor.private_bytes >= _LEAST_OFFSET_LIMIT for _, descriptor in kernels)
+    lines, names = LineTable(elf), {symbol.value: symbol.name for symbol in elf.symbols if symbol.type == _FUNCTION}
+    vgprs = {}
+    for address, body in bodies.items():
+        program.sites.start_function(names[address])
+        vgprs[address] = _translate_function(context, address, body, lines)
+    program.sites.position = None
     # A branch may lead to the end of a function, where its source says that nothing can come.
     for address in direct - starts - bodies.keys():
         program.place(context.label(address))
@@ -60,16 +69,21 @@ def translate(binary: Origin, arch: str, program: Program) -> None:
     in_callees = max((count for address, count in vgprs.items() if address not in entries), default=0)
     for metadata, descriptor in kernels:
         used = max(vgprs[descriptor.entry], in_callees)
-        program.kernels[metadata[".name"]] = loading.kernel(context, descriptor, metadata, used)
+        program.kernels[metadata[".name"]] = loading.kernel(context, descriptor, metadata, used)._replace(
+            **program.sites.of_kernel(metadata[".name"], program.sites.in_symbols(elf, image.address))
+        )
 
 
-def _translate_function(context: Context, address: int, body: Sequence[Instruction]) -> int:
+def _translate_function(context: Context, address: int, body: Sequence[Instruction], lines: LineTable) -> int:
     """Returns how many vector registers it names."""
-    context.vgprs = 0
+    context.vgprs, sites = 0, context.program.sites
+    context.spills = {each["dst"] for each in body if each.name == "v_writelane_b32"}
     context.program.place(context.label(address))
     for instruction in body:
         if instruction.address != address and instruction.address in context.labels:
             context.program.place(context.label(instruction.address))
+            sites.start_block()
+        sites.position = lines.at(instruction.address)
         context.start(instruction)
         _translate_instruction(context, instruction, canonical(instruction.name))
     context.program.fail("code that the compiler took to be unreachable")

@@ -53,6 +53,10 @@ class Context:
     """The label of the code that goes to the address in `JUMP_TARGET`."""
     indexed_operands: int = 0
     """The mask of the last `s_set_gpr_idx_on`, until `s_set_gpr_idx_off`."""
+    spills: set[int] = field(default_factory=set)
+    """The vector registers in whose lanes the function keeps scalar ones."""
+    has_large_frames: bool = False
+    """Whether a spill may need a register for its address."""
     vgprs: int = 0
     """How many the function has named so far."""
 
@@ -117,7 +121,7 @@ class Context:
 
     def wrote(self, row: int, words: int = 1) -> None:
         if row <= EXEC + 1 and row + words > EXEC:
-            self.program.call("take_exec", EXEC)
+            self.program.call("take_exec", EXEC, self.program.sites.here())
 
     def write_mask(self, number: int, votes: int) -> None:
         """A bit for each lane, which is 0 for an inactive one."""

@@ -16,6 +16,7 @@ _WITHOUT_EFFECT = re.compile(
 )
 _MODE_REGISTER, _FLAT_SCRATCH_REGISTERS = 1, (20, 21)
 _DEALLOCATE_VGPRS = 3
+_RETURN_ADDRESS = 30
 _ROUNDING_BITS, _DENORMAL_BITS = 0x0F, 0xF0
 _WORK_GROUP_BARRIER = 193  # The constant -1.
 
@@ -72,17 +73,20 @@ def translate(context: Context, instruction: Instruction, name: str) -> bool:
         case "s_branch":
             program.jump(context.label(_target(instruction)))
         case "s_cbranch_scc0" | "s_cbranch_scc1":
+            program.call("note_branch", SCC, program.sites.here())
             program.branch(SCC, context.label(_target(instruction)), if_zero=name.endswith("0"))
         case "s_cbranch_vccz" | "s_cbranch_vccnz" | "s_cbranch_execz" | "s_cbranch_execnz":
             mask = VCC if "vcc" in name else EXEC
             mask = context.computed("or_b32", mask, mask + 1, scalar=True) if context.wave_size == 64 else mask
+            if "vcc" in name:
+                program.call("note_branch", mask, program.sites.here())
             program.branch(mask, context.label(_target(instruction)), if_zero=not name.endswith("nz"))
         case "s_getpc_b64" | "s_setpc_b64" | "s_swappc_b64" | "s_call_b64":
             _transfer(context, instruction, name)
         case "s_barrier":
             program.barrier()
         case "s_barrier_signal" if instruction["src0"] == _WORK_GROUP_BARRIER:
-            program.call("arrive_at_barrier")
+            program.arrive_at_barrier()
         case "s_barrier_wait" if immediate == 0xFFFF:
             program.call("wait_at_barrier")
             program.pause()
@@ -110,6 +114,10 @@ def translate(context: Context, instruction: Instruction, name: str) -> bool:
 
 def _transfer(context: Context, instruction: Instruction, name: str) -> None:
     program = context.program
+    if name in ("s_swappc_b64", "s_call_b64"):
+        program.enter_call()
+    elif name == "s_setpc_b64" and instruction["src0"] == _RETURN_ADDRESS:
+        program.call("leave_call")
     if name in ("s_setpc_b64", "s_swappc_b64"):
         program.first("mov_b32", JUMP_TARGET, context.source(instruction["src0"]))
     if name != "s_setpc_b64":

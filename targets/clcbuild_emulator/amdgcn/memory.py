@@ -9,6 +9,7 @@ from typing import NamedTuple
 from clcbuild_emulator.amdgcn.context import FIRST_AGPR, SCRATCH_BASE, SCRATCH_WAVE_OFFSET, Context
 from clcbuild_emulator.amdgcn.decoding import Instruction
 from clcbuild_emulator.amdgcn.operands import high_half
+from clcbuild_emulator.merging import Access
 from clcbuild_emulator.vocabulary import Space
 
 _FLAT, _SCRATCH, _GLOBAL = range(3)
@@ -22,6 +23,13 @@ class Address(NamedTuple):
     space: Space
     row: int
     offset: int
+    offsets: tuple[int, ...] = (0,)
+    """Those of both values, if the instruction moves two."""
+    side: int = 0
+    may_be_spill: bool = False
+
+    def access(self, size: int) -> Access:
+        return Access(self.space, size, self.offsets, self.side, may_be_spill=self.may_be_spill)
 
 
 class Transfer(NamedTuple):
@@ -74,12 +82,12 @@ def _access(context: Context, name: str, address: Address, dst: int, data: int) 
         _atomic(context, name, address, dst, data)
     elif transfer.stores:
         row = _register(context, data, transfer.size)
-        program.call("store", high_half(context, row) if transfer.half else row, *address, transfer.size, 1)
+        source = high_half(context, row) if transfer.half else row
+        program.store(source, address.access(transfer.size), address.row, address.offset)
     else:
         row = _register(context, dst, transfer.size)
-        program.call(
-            "load", loaded := row if transfer.half is None else context.temporary(), *address, transfer.size, 1
-        )
+        loaded = row if transfer.half is None else context.temporary()
+        program.load(loaded, address.access(transfer.size), address.row, address.offset)
         if transfer.signed:
             program.lanes("extract_i32", loaded, loaded, program.constant(0), program.constant(8 * transfer.size))
         if transfer.half is not None:
@@ -102,27 +110,25 @@ def _atomic(context: Context, name: str, address: Address, dst: int, data: int) 
     if function == "atomic_add_f32" and address.space == Space.GLOBAL and context.generation not in ("gfx942", "gfx12"):
         function = "atomic_add_flushed_f32"
     result = _register(context, dst, size) if parts[2] or instruction["returns"] else context.temporary(size // 4)
-    context.program.atomic(function, result, *address, *values)
+    context.program.atomic(function, result, address.space, address.row, address.offset, *values)
 
 
 def _local(context: Context, instruction: Instruction, name: str) -> None:
     program, offset, dst = context.program, instruction["offset"], instruction["dst"]
     row = context.vgpr(instruction["address"])
     if name == "ds_swizzle_b32" and offset < 0xC000:
-        program.call("swizzle", context.vgpr(dst), row, offset)
+        program.call("swizzle", context.vgpr(dst), row, offset, program.sites.here("shuffle"))
     elif name in ("ds_bpermute_b32", "ds_permute_b32"):
         # On gfx10 and gfx11, a wave of 64 permutes each half by itself.
         span = 32 if context.major in (10, 11) else context.wave_size
-        program.call(
-            "permute", context.vgpr(dst), context.vgpr(instruction["data"]), row, offset, span, "_b" in name[:5]
-        )
+        rows, pulls = (context.vgpr(dst), context.vgpr(instruction["data"]), row), "_b" in name[:5]
+        program.call("permute", *rows, offset, span, pulls, program.sites.here("shuffle"))
     elif "2addr" in name and (transfer := _transfer(name)):
         step, words = transfer.size * (64 if "stride64" in name else 1), transfer.size // 4
         row = row if transfer.stores else context.computed("mov_b32", row)  # The first load may replace it.
+        offsets = step * (offset & 255), step * (offset >> 8 & 255)
         for side, data in enumerate((instruction["data"], instruction["data1"])):
-            _access(
-                context, name, Address(Space.LOCAL, row, step * (offset >> 8 * side & 255)), dst + side * words, data
-            )
+            _access(context, name, Address(Space.LOCAL, row, offsets[side], offsets, side), dst + side * words, data)
     else:
         _access(context, name, Address(Space.LOCAL, row, offset), dst, instruction["data"])
 
@@ -144,7 +150,8 @@ def _flat_address(context: Context, instruction: Instruction) -> Address:
         has_address = base == (_NO_BASE if context.major == 9 else context.null)
     rows = ([base] if has_base else []) + ([context.vgpr(number)] if has_address else [])
     row = context.computed("add_u32", *rows) if len(rows) == 2 else rows[0] if rows else context.program.constant(0)
-    return Address(Space.PRIVATE, row, offset)
+    may_be_spill = not has_address and (not has_base or context.has_large_frames)
+    return Address(Space.PRIVATE, row, offset, may_be_spill=may_be_spill)
 
 
 def _buffer_address(context: Context, instruction: Instruction) -> Address:
@@ -159,7 +166,7 @@ def _buffer_address(context: Context, instruction: Instruction) -> Address:
         context.source(instruction["soffset"]),
     )
     row = context.computed("scratch_offset", *shared, constant(context.wave_size.bit_length() - 1), own)
-    return Address(Space.PRIVATE, row, instruction["offset"])
+    return Address(Space.PRIVATE, row, instruction["offset"], may_be_spill=not instruction["has_address"])
 
 
 def _scalar_load(context: Context, instruction: Instruction, name: str) -> None:
@@ -173,7 +180,7 @@ def _scalar_load(context: Context, instruction: Instruction, name: str) -> None:
     parts = 2 * instruction["base"], context.source(register), program.constant(offset)
     address = context.computed("scalar_address", *parts, program.constant(min(transfer.size, 4)), scalar=True)
     dst = instruction["dst"]
-    program.call("load_first", dst, Space.GLOBAL, address, 0, transfer.size, 1)
+    program.load(dst, Access(Space.GLOBAL, transfer.size, is_scalar=True), address, 0)
     if transfer.signed:
         program.first("extract_i32", dst, dst, program.constant(0), program.constant(8 * transfer.size))
     context.wrote(dst, -(-transfer.size // 4))

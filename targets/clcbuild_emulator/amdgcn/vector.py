@@ -116,7 +116,8 @@ def _move(context: Context, instruction: Instruction, name: str) -> bool:
             program.call("read_first_lane", dst, source(first))
             context.wrote(dst)
         case "v_readlane_b32":
-            program.call("read_lane", dst, source(first), source(second))
+            site = 0 if first - VECTOR in context.spills else program.sites.here("shuffle")
+            program.call("read_lane", dst, source(first), source(second), site)
             context.wrote(dst)
         case "v_writelane_b32":
             program.call("write_lane", context.vgpr(dst), source(first), source(second))

@@ -1,49 +1,35 @@
-// The state of a launch and of its waves, which all instruction sets share.
+// The state of a wave, which all instruction sets share.
 #pragma once
-#include "numbers.h"
+#include "launch.h"
 
-#define MOST_LANES 64
-// What registers and memory hold until they are written. As a float it is huge, and as an address unmapped.
-#define GARBAGE 0xdeadbeefu
-
-// A 32-bit register of every lane. A wider value is in successive rows, with its low word first.
-typedef uint Row[MOST_LANES];
-
-// Global memory that a kernel may use.
-typedef struct {
-  ulong address, size;
-  uchar *host;
-  ulong writable;
-} Region;
-
-// driver.py has the same fields.
-typedef struct {
-  Region *regions;
-  Row *constants;
-  uchar *local_memory, *waves;
-  ulong wave_bytes;
-  uint region_count, local_bytes, private_bytes, rows, wave_size, entry, erring;
-  uint group_count[3], local_size[3];
-  // The rest starts as zeros.
-  uint group[3], group_started;
-  uint fault, fault_item[3];
-  ulong fault_detail;
-  uint fault_space, fault_writes;
-  uint tallies[4];  // For barriers that count votes.
-} Launch;
+// How far a release or an acquisition reaches.
+enum { IN_GROUP, IN_DEVICE };
 
 typedef struct {
-  uint place;  // The label where it goes on. Translated code writes this, so it comes first.
+  // Translated code writes these two, so they come first.
+  uint place;  // The label where it goes on.
+  uint site;   // The last that it came to.
   uint index, turns_left, arrivals;
   bool waiting, ended;
+  bool doubts;  // Whether it has met a value with unknown bits. Until then `unknown` and `causes` are not kept.
   ulong present, active;  // The lanes that have a work-item, and those that instructions now act on.
   Launch *launch;
-  uchar *private_memory;  // One lane's after another's.
+  uint *unknown;  // For each word of `rows`, the bits that the kernel has no right to know; see machine/doubts.cl.
+  Cause *causes;  // Likewise, why.
+  Region private_memory;
+  // All from here to `mask` starts as zeros in each group.
+  uint last_read;
+  ulong arrived, missed, committed;  // See machine/barriers.cl.
+  Whereabouts missed_barrier;
+  uint met[2], released[2], seen[2], acquired[2];  // See machine/races.cl.
+  ulong writers[16];
+  uchar depths[MOST_LANES];
   __attribute__((aligned(256))) Row mask;  // `active`, as 0 or ~0 in each lane.
+  Row callers[MOST_CALLERS];  // The sites of the calls that each lane is in.
   Row rows[];
 } Wave;
 
-_Static_assert(sizeof(Wave) == WAVE_HEADER_BYTES, "vocabulary.py has the size");
+_Static_assert(sizeof(Wave) == WAVE_HEADER_BYTES, "emulator_records.py has the size");
 
 // Routines are given rows by number. Those from FIRST_CONSTANT on hold one value in every lane.
 static inline uint *row(Wave *wave, uint number) {
@@ -51,6 +37,10 @@ static inline uint *row(Wave *wave, uint number) {
 }
 
 static inline ulong wide(const uint *low, uint lane) { return low[lane] | (ulong)low[lane + MOST_LANES] << 32; }
+static inline Wave *wave_at(Launch *launch, uint index) { return (Wave *)(launch->waves + index * launch->wave_bytes); }
+static inline uint item_of(const Wave *wave, uint lane) { return wave->index * wave->launch->wave_size + lane; }
+static inline uint first_active(const Wave *wave) { return __builtin_ctzg(wave->active, 0); }
+static inline uint traits_of(const Wave *wave, uint site) { return wave->launch->sites[site].traits; }
 
 #define EACH_LANE(lane)                                              \
   _Pragma("clang loop vectorize(assume_safety) vectorize_width(8) interleave(disable) unroll(disable)") \
@@ -59,7 +49,9 @@ static inline ulong wide(const uint *low, uint lane) { return low[lane] | (ulong
 #define EACH_IN(bits, lane) \
   for (ulong left = (bits), lane; left && (lane = __builtin_ctzl(left), true); left &= left - 1)
 
-static inline void spread(Wave *wave, uint *out, uint value) { EACH_LANE(lane) out[lane] = value; }
+#define EACH_WAVE(launch, wave) \
+  for (Wave *wave = wave_at(launch, 0); wave < wave_at(launch, launch->wave_count); \
+       wave = (Wave *)((uchar *)wave + launch->wave_bytes))
 
 static inline void set_active(Wave *wave, ulong lanes_wanted) {
   wave->active = lanes_wanted;
@@ -73,16 +65,61 @@ static inline ulong ballot(Wave *wave, const uint *votes) {
   return bits & wave->active;
 }
 
-// In machine/scheduler.cl. The launch stops at the wave's next `dispatch`, and until then it touches no memory.
-void fail(Wave *wave, uint lane, Fault fault, ulong detail);
+// These are in machine/faults.cl. A launch stops at the wave's next `dispatch`, and until then it touches no memory.
 
-// In machine/memory.cl. Where `size` bytes are on the host, or null after a fault.
-uchar *locate(Wave *wave, uint lane, Space space, ulong address, uint size, uint alignment, bool writes);
+// For one of the translator's messages, at `wave->site`.
+void fail(Wave *wave, uint lane, uint message);
+// `use` is what the lane is doing with a value that has this cause, or ACCESSING if the cause is its own doing.
+void report(Wave *wave, uint lane, Cause cause, Use use);
+void report_at(Launch *launch, const Whereabouts *noticed, Cause cause, Use use);
+void find_whereabouts(Wave *wave, uint lane, Whereabouts *found);
+// The site itself, or if it is in a built-in function, the user's call.
+uint placed_site(Wave *wave, uint lane, uint site);
 
-// Compilers update a half by swapping the word around it, which may end past its array. `size` then becomes smaller.
-uchar *locate_atomic(Wave *wave, uint lane, Space space, ulong address, uint *size);
+static inline Cause cause_of(Wave *wave, uint lane, Fault fault, uint site, ulong address, bool writes) {
+  return (Cause){address, 0, placed_site(wave, lane, site), item_of(wave, lane), fault, writes};
+}
 
-// A lane's address: two rows for global and flat memory, and one for the others.
-static inline ulong address_in(const uint *low, uint lane, Space space, int offset) {
-  return space == GLOBAL || space == FLAT ? wide(low, lane) + offset : low[lane] + offset;
+// These are in machine/doubts.cl. Any routine that writes a register must use one, so that no old doubt stays there.
+
+void give_doubt(Wave *wave, uint *value, uint bits, Cause cause);
+void copy_doubt(Wave *wave, uint *to, const uint *from);
+// If any of the bits `read` of one value are unknown, so are the bits `spoilt` of another.
+void inherit_doubt(Wave *wave, uint *to, const uint *from, uint read, uint spoilt);
+// For a value that a shuffle took from the lane `source`.
+void doubt_inactive_lane(Wave *wave, uint *value, uint lane, uint source, uint site);
+// Reports the first of these lanes whose value has any of these bits unknown. Returns the lanes that have.
+ulong require_known(Wave *wave, const uint *values, ulong among, uint bits, Use use);
+
+static inline uint unknown_in(const Wave *wave, const uint *value) {
+  ulong index = value - wave->rows[0];  // A constant is elsewhere.
+  return wave->doubts && index < wave->launch->rows * MOST_LANES ? wave->unknown[index] : 0;
+}
+
+static inline Cause *cause_in(Wave *wave, const uint *value) { return &wave->causes[value - wave->rows[0]]; }
+
+static inline void trust(Wave *wave, uint *values, ulong among) {
+  if (wave->doubts)
+    EACH_IN(among, lane) wave->unknown[values - wave->rows[0] + lane] = 0;
+}
+
+static inline void copy_value(Wave *wave, uint *to, const uint *from) {
+  *to = *from;
+  if (wave->doubts)
+    copy_doubt(wave, to, from);
+}
+
+// Gives every lane a known value.
+static inline void spread(Wave *wave, uint *out, uint value) {
+  EACH_LANE(lane) out[lane] = value;
+  trust(wave, out, ~0UL);
+}
+
+// Gives every lane a copy of one value, which may be among them.
+static inline void spread_copy(Wave *wave, uint *out, const uint *from) {
+  uint value = *from;
+  EACH_LANE(lane) out[lane] = value;
+  if (wave->doubts)
+    for (uint lane = 0; lane < MOST_LANES; lane++)
+      copy_doubt(wave, out + lane, from);
 }

@@ -9,31 +9,16 @@ void run_wave(Wave *wave);
 // Then Python gets a chance to notice Ctrl-C.
 #define SLICES 256
 
-static uint items_in_group(const Launch *launch) {
-  return launch->local_size[0] * launch->local_size[1] * launch->local_size[2];
-}
-
-static uint local_id(const Wave *wave, uint lane, uint axis) {
-  const uint *size = wave->launch->local_size, item = wave->index * wave->launch->wave_size + lane;
-  return axis == 0 ? item % size[0] : axis == 1 ? item / size[0] % size[1] : item / (size[0] * size[1]);
-}
-
-void fail(Wave *wave, uint lane, Fault fault, ulong detail) {
-  Launch *launch = wave->launch;
-  if (launch->fault)
-    return;
-  launch->fault = fault, launch->fault_detail = detail;
-  for (uint axis = 0; axis < 3; axis++)
-    launch->fault_item[axis] = local_id(wave, lane, axis);
-}
-
-void fail_with_message(Wave *wave, uint message) {
-  fail(wave, wave->active ? __builtin_ctzl(wave->active) : 0, REPORTED, message);
-}
+void order_by_start(Launch *launch);
+void pass_barrier(Launch *launch);
+void watch_progress(Launch *launch);
 
 // -1 sends the wave back to the scheduler.
 int next_place(Wave *wave) {
-  return wave->waiting || wave->ended || wave->launch->fault || !wave->turns_left-- ? -1 : wave->place;
+  if (wave->waiting || wave->ended || wave->launch->stopped || !wave->turns_left)
+    return -1;
+  wave->turns_left--, wave->launch->steps++;
+  return wave->place;
 }
 
 void end_wave(Wave *wave) { wave->ended = true; }
@@ -42,79 +27,119 @@ void arrive_at_barrier(Wave *wave) { wave->arrivals++; }
 // From its next `dispatch`, until every wave that has not ended has arrived as often.
 void wait_at_barrier(Wave *wave) { wave->waiting = true; }
 
+static void find_local_ids(Wave *wave, uint *out, uint axis) {
+  const uint *size = wave->launch->local_size, first = item_of(wave, 0);
+  uint id[3] = {first % size[0], first / size[0] % size[1], first / (size[0] * size[1])};
+  spread(wave, out, GARBAGE);
+  EACH_IN(wave->present, lane) {
+    out[lane] = id[axis];
+    if (++id[0] == size[0] && (id[0] = 0, ++id[1] == size[1]))
+      id[1] = 0, id[2]++;
+  }
+}
+
 // Fills every lane of a row.
 void identify(Wave *wave, uint to, Identity what, uint axis) {
   const Launch *launch = wave->launch;
   uint *out = row(wave, to), value = 0;
   switch (what) {
-  case LOCAL_ID:
-    for (uint lane = 0; lane < launch->wave_size; lane++)
-      out[lane] = wave->present >> lane & 1 ? local_id(wave, lane, axis) : GARBAGE;
-    return;
+  case LOCAL_ID: return find_local_ids(wave, out, axis);
   case LANE_ID:
     EACH_LANE(lane) out[lane] = lane;
-    return;
+    return trust(wave, out, ~0UL);
   case GROUP_ID: value = launch->group[axis]; break;
   case LOCAL_SIZE: value = launch->local_size[axis]; break;
   case GROUP_COUNT: value = launch->group_count[axis]; break;
   case WAVE_ID: value = wave->index; break;
-  case LOCAL_BYTES: value = launch->local_bytes; break;
+  case LOCAL_BYTES: value = launch->regions->size; break;
   case PRESENT_LANES: value = wave->present >> 32 * axis; break;
   case ERRING: value = launch->erring; break;
   }
   spread(wave, out, value);
 }
 
-static Wave *wave_at(Launch *launch, uint index) { return (Wave *)(launch->waves + index * launch->wave_bytes); }
-
-static void spoil(void *memory, ulong bytes) {
+static void fill_words(void *memory, ulong bytes, uint value) {
   for (ulong word = 0; word < (bytes + 3) / 4; word++)
-    ((uint *)memory)[word] = GARBAGE;
+    ((uint *)memory)[word] = value;
 }
 
-static void start_group(Launch *launch, uint waves) {
-  spoil(launch->local_memory, launch->local_bytes);
-  for (uint index = 0; index < 4; index++)
-    launch->tallies[index] = 0;
-  for (uint index = 0; index < waves; index++) {
-    Wave *wave = wave_at(launch, index);
-    uint present = min(items_in_group(launch) - index * launch->wave_size, launch->wave_size);
-    wave->place = launch->entry, wave->index = index, wave->arrivals = 0, wave->waiting = wave->ended = false;
-    wave->launch = launch, wave->private_memory = (uchar *)wave->rows[launch->rows];
-    set_active(wave, wave->present = ~0UL >> (64 - present));
-    for (uint number = 0; number < launch->rows; number++)
-      EACH_LANE(lane) wave->rows[number][lane] = GARBAGE;
-    spoil(wave->private_memory, (ulong)launch->private_bytes * present);
+// After its header a wave has its rows, its private memory, what is known of that, and the same for its rows; and then
+// the causes for both. emulator_records.py has the total. Later groups find what earlier ones left in the registers.
+static void lay_out(Launch *launch, Wave *wave, uint index) {
+  ulong row_words = launch->rows * MOST_LANES, private_bytes = (ulong)launch->private_bytes * launch->wave_size;
+  uchar *private_memory = (uchar *)wave->rows[launch->rows];
+  uint items = launch->local_size[0] * launch->local_size[1] * launch->local_size[2];
+  wave->launch = launch, wave->index = index;
+  wave->present = ~0UL >> (64 - min(items - index * launch->wave_size, launch->wave_size));
+  wave->unknown = (uint *)(private_memory + 2 * private_bytes), wave->causes = (Cause *)(wave->unknown + row_words);
+  wave->private_memory = (Region){PRIVATE_APERTURE, launch->private_bytes, private_memory, true,
+                                  .causes = wave->causes + row_words, .lane_bytes = launch->private_bytes};
+  fill_words(wave->rows, 4 * row_words, GARBAGE);
+}
+
+static void start_wave(Launch *launch, Wave *wave) {
+  fill_words(&wave->last_read, (uchar *)wave->mask - (uchar *)&wave->last_read, 0);
+  wave->place = launch->entry, wave->site = launch->entry_site, wave->arrivals = 0;
+  wave->waiting = wave->ended = wave->doubts = false, wave->private_memory.known = 0;
+  wave->committed = traits_of(wave, launch->entry_site) & COMMITS ? wave->present : 0;
+  set_active(wave, wave->present);
+  fill_words(wave->private_memory.host, (ulong)launch->private_bytes * __builtin_popcountl(wave->present), GARBAGE);
+}
+
+static void start_group(Launch *launch) {
+  Region *local_memory = launch->regions;
+  fill_words(local_memory->host, local_memory->size, GARBAGE);
+  fill_words(local_memory->known, local_memory->size, checks(launch, UNWRITTEN) ? 0 : ~0u);
+  if (launch->has_local_causes)
+    fill_words(local_memory->causes, (local_memory->size + 3) / 4 * sizeof(Cause), 0);
+  fill_words(launch->tallies, sizeof launch->tallies, 0);
+  launch->has_local_causes = launch->barriers_passed = launch->barrier.site = launch->steps = launch->samples = 0;
+  order_by_start(launch);
+  for (uint index = 0; index < launch->wave_count; index++) {
+    if (!launch->group_number)
+      lay_out(launch, wave_at(launch, index), index);
+    start_wave(launch, wave_at(launch, index));
   }
   launch->group_started = true;
 }
 
 // Gives each wave that can run a turn. Returns whether all had ended.
-static bool run_round(Launch *launch, uint waves) {
-  uint passed = ~0u;
-  for (uint index = 0; index < waves; index++)
-    if (!wave_at(launch, index)->ended)
-      passed = min(passed, wave_at(launch, index)->arrivals);
+static bool run_round(Launch *launch) {
+  uint passed = ~0u, waves = launch->wave_count;
+  EACH_WAVE(launch, wave)
+    if (!wave->ended)
+      passed = min(passed, wave->arrivals);
+  if (passed == ~0u)
+    return true;
+  if (passed > launch->barriers_passed)
+    launch->barriers_passed = passed, pass_barrier(launch);
   for (uint turn = 0; turn < waves; turn++) {
     Wave *wave = wave_at(launch, launch->erring == BELOW ? waves - 1 - turn : turn);
     wave->waiting &= wave->arrivals > passed;
     wave->turns_left = TURNS;
     run_wave(wave);
   }
-  return passed == ~0u;
+  watch_progress(launch);
+  return false;
+}
+
+// Only unwritten global memory can be explained by a later group; see machine/faults.cl.
+static bool has_waited_enough(Launch *launch, bool group_ended) {
+  const Cause *cause = &launch->finding.cause;
+  bool awaits_groups = cause->fault == UNWRITTEN && cause->address < LOCAL_APERTURE;
+  return cause->fault && (!launch->grace-- || (group_ended && !awaits_groups));
 }
 
 static bool run_groups(Launch *launch) {
-  uint waves = (items_in_group(launch) + launch->wave_size - 1) / launch->wave_size;
   for (uint slice = 0; slice < SLICES; slice++) {
     if (!launch->group_started)
-      start_group(launch, waves);
-    bool finished = run_round(launch, waves);
-    if (launch->fault)
+      start_group(launch);
+    bool finished = run_round(launch);
+    if (launch->stopped || has_waited_enough(launch, finished))
       return false;
     if (!finished)
       continue;
-    launch->group_started = false;
+    launch->group_started = false, launch->group_number++;
     for (uint axis = 0; ++launch->group[axis] == launch->group_count[axis]; axis++) {
       if (axis == 2)
         return false;

@@ -14,7 +14,7 @@ typedef enum { KINDS(LISTED) } Kind;
 
 // Each lane leaves its operands here, since from sm_70 on the members need not be at the same instruction.
 typedef struct {
-  uint kinds[32], members[32], a[32], b[32], c[32], results[32], flags[32];
+  uint kinds[32], members[32], a[32], b[32], c[32], results[32], flags[32], sites[32];
 } Meeting;
 
 // The lanes that have this value.
@@ -26,10 +26,12 @@ static inline uint holding(const uint *values, uint value) {
 
 static inline void copy_active(Wave *wave, uint *to, const uint *from) {
   EACH_OF_32(lane) to[lane] = (from[lane] & wave->mask[lane]) | (to[lane] & ~wave->mask[lane]);
+  if (wave->doubts)
+    EACH_IN(wave->active, lane) copy_doubt(wave, to + lane, from + lane);
 }
 
 // `c` holds the clamp in bits 0 to 4, and the segment mask in bits 8 to 12.
-static void shuffle(Meeting *meeting, Kind kind, uint come, int lane) {
+static void shuffle(Wave *wave, Meeting *meeting, Kind kind, uint come, int lane) {
   int b = meeting->b[lane] & 31, segment = meeting->c[lane] >> 8 & 31;
   int least = lane & segment, most = least | (meeting->c[lane] & 31 & ~segment);
   int source = kind == shuffle_up     ? lane - b
@@ -38,7 +40,12 @@ static void shuffle(Meeting *meeting, Kind kind, uint come, int lane) {
                                       : least | (b & ~segment);
   bool in_range = kind == shuffle_up ? source >= most : source <= most;
   source = in_range ? source : lane;
-  meeting->results[lane] = come >> source & 1 ? meeting->a[source] : GARBAGE, meeting->flags[lane] = in_range;
+  meeting->results[lane] = GARBAGE, meeting->flags[lane] = in_range;
+  if (come >> source & 1)
+    copy_value(wave, &meeting->results[lane], &meeting->a[source]);
+  else
+    doubt_inactive_lane(wave, &meeting->results[lane], lane, source, meeting->sites[lane]);
+  inherit_doubt(wave, &meeting->results[lane], &meeting->b[lane], 31, ~0u);
 }
 
 static uint combined(Kind kind, uint a, uint b) {
@@ -66,10 +73,13 @@ static uint common_result(const Meeting *meeting, Kind kind, uint come) {
   return result;
 }
 
-static void complete(Meeting *meeting, Kind kind, uint come) {
+static void complete(Wave *wave, Meeting *meeting, Kind kind, uint come) {
+  trust(wave, meeting->results, come);
   if (kind >= shuffle_up && kind <= shuffle_idx) {
-    EACH_IN(come, lane) shuffle(meeting, kind, come, lane);
-  } else if (kind == match_any || kind == match_all) {
+    EACH_IN(come, lane) shuffle(wave, meeting, kind, come, lane);
+    return;
+  }
+  if (kind == match_any || kind == match_all) {
     EACH_IN(come, lane) {
       uint same = come & holding(meeting->a, meeting->a[lane]) & holding(meeting->b, meeting->b[lane]);
       meeting->results[lane] = kind == match_any || same == come ? same : 0, meeting->flags[lane] = same == come;
@@ -78,4 +88,7 @@ static void complete(Meeting *meeting, Kind kind, uint come) {
     uint result = common_result(meeting, kind, come);
     EACH_IN(come, lane) meeting->results[lane] = result;
   }
+  if (wave->doubts)
+    EACH_IN(come, source) EACH_IN(come, lane)
+      inherit_doubt(wave, &meeting->results[lane], &meeting->a[source], ~0u, kind == vote_ballot ? 1 << source : ~0u);
 }

@@ -7,7 +7,8 @@ from clcbuild_emulator.vocabulary import Outcome
 
 def _meet(code: Body, kind: str, members: int, *operands: int) -> tuple[int, int]:
     """The rows of the result, and of the predicate that comes with it."""
-    code.pause(f"meet_{kind}", members, *operands, *[code.constant(0)] * (3 - len(operands)))
+    site = code.program.sites.here("shuffle")
+    code.pause(f"meet_{kind}", members, *operands, *[code.constant(0)] * (3 - len(operands)), site)
     code.program.call("collect", result := code.scratch(2))
     return result, result + 1
 
@@ -29,7 +30,9 @@ def _compare(code: Body, first: int, outcomes: int, second: int) -> int:
 
 def _barrier(code: Body, opcode: str, aligned: str, name: str, vote: int) -> None:
     kind = "aligned_barrier" if aligned or opcode == "bar" else "barrier"
-    code.pause(f"meet_{kind}", code.constant(-1), vote, code.read(name, "u32"), code.constant(0))
+    code.program.synchronize()
+    site = code.program.sites.here("barrier")
+    code.pause(f"meet_{kind}", code.constant(-1), vote, code.read(name, "u32"), code.constant(0), site)
 
 
 @form("bar|barrier ~cta sync {aligned}")

@@ -62,17 +62,17 @@ def _graph(statements: list[Statement]) -> Block:
 
     start = block = Block()
     for statement in [*statements, Statement("ret", [])]:
-        mnemonic, operands, guard = statement
+        mnemonic, operands, guard, line = statement
         if guard:
             guarded, after = Block(), Block()
-            block.statements.append(Statement("bra", [guard]))
+            block.statements.append(Statement("bra", [guard], line=line))
             block.successors, block = [guarded, after], guarded
         if mnemonic == ":":
             block.successors, block = [at(operands[0])], at(operands[0])
         elif mnemonic in ("bra", "bra.uni"):
             block.successors, block = [at(operands[0])], Block()
         elif mnemonic in ("brx.idx", "brx.idx.uni"):
-            block.statements.append(Statement(mnemonic, operands[:1]))
+            block.statements.append(Statement(mnemonic, operands[:1], line=line))
             block.successors, block = [at(label) for label in tables.get(operands[1], operands[1:])], Block()
         elif mnemonic in ("ret", "ret.uni", "exit", "trap"):
             block.statements.append(statement)

@@ -6,7 +6,9 @@ import math
 from typing import NamedTuple
 
 from clcbuild.runtime import abi
-from clcbuild_emulator.driver import PARAMETERS, Kernel
+from clcbuild_emulator import notes
+from clcbuild_emulator.emulator_library import Kernel
+from clcbuild_emulator.emulator_records import LOCAL_APERTURE, PARAMETERS, hardware
 from clcbuild_emulator.nvptx import flow
 from clcbuild_emulator.nvptx.emitter import ERRING, FIRST_FREE, FRAME, STATIC_SHARED, Emitter
 from clcbuild_emulator.nvptx.forms import decode, form
@@ -16,8 +18,6 @@ from clcbuild_emulator.nvptx.syntax import Function, Statement, Variable
 from clcbuild_emulator.program import Program, lacking
 from clcbuild_emulator.vocabulary import Identity
 
-#: The KiB of shared memory that a group may ask for, from each compute capability on.
-_SHARED_LIMITS = {50: 48, 70: 96, 75: 64, 80: 163, 86: 99, 87: 163, 88: 99, 90: 227, 120: 99}
 _PRIVATE_LIMIT = 512 << 10
 #: How deep calls may nest. The driver's stack of 1 KiB ends sooner.
 _DEEPEST = 128
@@ -111,6 +111,7 @@ class Body(Emitter):
         private_bytes = self._private_bytes + recursive * _DEEPEST * self.frame_bytes
         unit.needs[name] = Needs(self.allocation.end, min(private_bytes, _PRIVATE_LIMIT), saved)
         self.program.place(unit.entries[name])
+        self.program.sites.start_function(name)
         if self.function.is_kernel:
             self._start_kernel(unit.needs[name])
         else:
@@ -128,6 +129,7 @@ class Body(Emitter):
         for block in self._blocks:
             self._label, self.successors = labels[block], [labels[each] for each in block.successors]
             self.program.place(self._label)
+            self.program.sites.start_block()
             for statement in block.statements:
                 self._translate(statement)
             if len(block.successors) == 1 and not (block.statements and block.statements[-1].opcode == "brx"):
@@ -137,6 +139,7 @@ class Body(Emitter):
     def _translate(self, statement: Statement) -> None:
         translator, modifiers = decode(statement.mnemonic)
         self.start_instruction()
+        self._program.sites.position = self.unit.layout.module.position(statement)
         try:
             translator(self, statement.operands, *modifiers)
         except (LookupError, TypeError, ValueError) as error:  # Its operands are not what this form takes.
@@ -161,6 +164,12 @@ class Body(Emitter):
         for key in sorted(places.keys() & unit.shared_rows.keys()):
             self.move(unit.shared_rows[key], self.constant(places[key], 2), 2)
 
+        addresses = {key[1]: LOCAL_APERTURE + offset for key, offset in places.items()} | unit.layout.addresses
+        frame = next((each.offset for name, each in self.symbols.items() if name.startswith("__local_depot")), 0)
+
+        def address_of(_: notes.Notes, variable: notes.Variable) -> int | None:
+            return None if variable.space == "private" else addresses.get(variable.symbol.replace(".", "_$_"))
+
         required = function.tuning.get("reqntid", [])
         program.kernels[function.name] = Kernel(
             entry=unit.entries[function.name],
@@ -169,10 +178,11 @@ class Body(Emitter):
             parameters=[(parameters[each.name], each.size) for each in function.parameters],
             parameter_bytes=parameter_bytes,
             local_bytes=static,
-            local_limit=_SHARED_LIMITS[max(first for first in _SHARED_LIMITS if first <= unit.capability)] << 10,
+            local_limit=hardware(f"sm_{unit.capability}").local_bytes,
             private_bytes=needs.private_bytes,
             most_items=min(math.prod(required or function.tuning.get("maxntid", [1 << 32])), abi.MAX_LOCAL_SIZE),
             required_local_size=[*required, 1, 1][:3] if required else (),
+            **program.sites.of_kernel(function.name, address_of, frame),
         )
 
     def pause(self, routine: str, *numbers: int) -> None:
@@ -187,6 +197,7 @@ class Body(Emitter):
         self.program.call("note_poll")
 
     def refuse(self, condition: int, text: str) -> None:
+        self.program.note_site()
         self.program.call("fail_where", condition, self.program.message(text))
 
 
@@ -198,12 +209,13 @@ def _as_argument(variable: Variable) -> Variable:
 def _branch(code: Body, operands: list[str], _: str) -> None:
     (guard,) = operands
     labels = code.successors[::-1] if guard[0] == "!" else code.successors
-    code.program.call("branch", code.read(guard.lstrip("!"), "pred"), *labels)
+    code.program.call("branch", code.read(guard.lstrip("!"), "pred"), *labels, code.program.sites.here())
 
 
 @form("brx idx ~uni")
 def _branch_by_index(code: Body, operands: list[str], *_: str) -> None:
     index = code.read(operands[0], "u32")
+    code.program.note_site()
     for value, label in enumerate(code.successors):
         code.program.call("send", index, value, label, False)
     code.program.call("finish_sending", code.program.message("the index of a `brx.idx` is past its list"))
@@ -215,6 +227,7 @@ def _call(code: Body, operands: list[str], _: str) -> None:
     targets = unit.layout.targets(call, code.function)
     recursive = any(code.function.name in unit.layout.reached[name] for name in targets)
     own_rows, frame = (code.link, code.allocation.end - code.link), code.constant(code.frame_bytes)
+    code.program.enter_call()
     if recursive:
         code.program.call("save_rows", *own_rows)
     code.program.lanes("add_u32", FRAME, FRAME, frame)
@@ -232,6 +245,7 @@ def _return(code: Body, _: list[str], opcode: str) -> None:
     if opcode == "exit" or code.function.is_kernel:
         code.program.call("exit_lanes")
     else:
+        code.program.call("leave_call")
         code.program.call("leave", code.link)
 
 

@@ -57,6 +57,8 @@ class Layout:
         self.symbols = {name: Symbol("code", _FIRST_FUNCTION + 16 * at) for at, name in enumerate(module.functions)}
         self.constant_bank = 0
         """The generic address of `.const` memory."""
+        self.addresses: dict[str, int] = {}
+        """The generic address of each `.const` and `.global` variable."""
         self.mentions = {name: self._mentioned(function.statements) for name, function in module.functions.items()}
         """The names that each function uses, other than to call them."""
         self._place_variables(program)
@@ -99,6 +101,7 @@ class Layout:
                     self.constant_bank = segment.address
                 start = segment.address if space == "global" else 0
                 self.symbols |= {name: Symbol(space, start + offset) for name, offset in offsets.items()}
+                self.addresses |= {name: segment.address + offset for name, offset in offsets.items()}
                 placed += [(each, segment.content, offsets[each.name]) for each in variables]
         for variable, content, offset in placed:
             width = BITS[variable.type] // 8

@@ -1,5 +1,6 @@
 """Moves, loads, stores, atomic operations, and addresses."""
 
+from clcbuild_emulator.merging import Access
 from clcbuild_emulator.nvptx.forms import form
 from clcbuild_emulator.nvptx.functions import Body
 from clcbuild_emulator.nvptx.registers import words
@@ -74,16 +75,14 @@ def _move(code: Body, operands: list[str], _: str, kind: str) -> None:
 def _load(code: Body, operands: list[str], _: str, order: str, space: str, vector: str, kind: str) -> None:
     results, place = operands
     names = _elements(results, vector)
-    size, address = len(names) * BITS[kind] // 8, _address(code, place, space)
+    size, (core, base, offset) = len(names) * BITS[kind] // 8, _address(code, place, space)
     symbol = code.symbols.get(place[1:-1].partition("+")[0])
-    if symbol and symbol.space == "param":  # The same in every lane.
-        code.program.call("load_first", whole := code.scratch(words(8 * size)), *address, size, size)
-        code.program.call("broadcast", whole, words(8 * size))
-    elif not vector and code.bits[names[0]] == BITS[kind]:
-        code.program.call("load", code.read(names[0], kind), *address, size, size)
-        names = []
+    access = Access(core, size, is_scalar=symbol is not None and symbol.space == "param")
+    if not (vector or access.is_scalar) and code.bits[names[0]] == BITS[kind]:
+        whole, names = code.read(names[0], kind), []
     else:
-        code.program.call("load", whole := code.scratch(words(8 * size)), *address, size, size)
+        whole = code.scratch(words(8 * size))
+    code.program.load(whole, access, base, offset, size)
     for index, name in enumerate(names):
         if name != "_":
             code.write(name, code.part(whole, index, BITS[kind]), kind)
@@ -95,8 +94,9 @@ def _load(code: Body, operands: list[str], _: str, order: str, space: str, vecto
 def _store(code: Body, operands: list[str], _: str, space: str, vector: str, kind: str) -> None:
     place, sources = operands
     values = code.read_all(_elements(sources, vector), kind)
-    size, whole, address = len(values) * BITS[kind] // 8, code.joined(values, BITS[kind]), _address(code, place, space)
-    code.program.call("store", whole, *address, size, size)
+    size, whole = len(values) * BITS[kind] // 8, code.joined(values, BITS[kind])
+    core, base, offset = _address(code, place, space)
+    code.program.store(whole, Access(core, size), base, offset, size)
 
 
 def _elements(operand: str, vector: str) -> list[str]:

@@ -9,23 +9,25 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clcbuild.errors import BuildError
+from clcbuild_emulator.notes import Frame
 from clcbuild_emulator.program import lacking
 
 #: A name from an inner scope gets `#` and a number, so that each in a function is unique.
 NAME = re.compile(r"(?<![\w.$])[%$A-Za-z_][\w$#]*")
 
 _WITHOUT_EFFECT = re.compile(
-    r"""//.* | /\*(?s:.*?)\*/ | \.(?: (?:loc|file|version|target)\s.* | address_size\s+64 | attribute\(\.managed\)
+    r"""//.* | /\*(?s:.*?)\*/ | \.(?: (?:file|version|target)\s.* | address_size\s+64 | attribute\(\.managed\)
         | pragma\s*(?:"[^"]*"[\s,]*)+; | section\s+\.debug\w+\s*\{[^}]*\} )""",
     re.VERBOSE,
 )
+_FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"(?: "([^"]*)")?', re.MULTILINE)
 _HEADER = re.compile(
     r"\s*(?:\.(?:visible|weak|extern)\s+)*\.(entry|func)\s*(?:\(([^)]*)\))?\s*([\w$]+)\s*(?:\(([^)]*)\))?([^;{]*)([;{])"
 )
 _DECLARATION = re.compile(r"\s*([^;]*);")
 _VARIABLES = re.compile(r"((?:\.[\w:]+\s*(?:\d+\s+)?)+)([^=]*)(?:=(.*))?", re.DOTALL)
 _DECLARATOR = re.compile(r"\s*([\w$%]+)\s*(?:<(\d+)>)?((?:\[\d*\])*)\s*")
-_IN_BODY = re.compile(r"\s*(?:([{}])|([\w$%]+)\s*:|(?:@(!?[\w$%]+)\s+)?([\w.:]+)\s*([^;]*);)")
+_IN_BODY = re.compile(r"\s*(?:\.loc\s(.*)|([{}])|([\w$%]+)\s*:|(?:@(!?[\w$%]+)\s+)?([\w.:]+)\s*([^;]*);)")
 _OPERAND = re.compile(r"\{[^}]*\}|\([^)]*\)|[^,]+")
 _OCTAL = re.compile(r"-?0\d")
 _SPACES = ("reg", "param", "local", "shared", "const", "global")
@@ -64,6 +66,8 @@ class Statement(NamedTuple):
     mnemonic: str
     operands: list[str]
     guard: str | None = None
+    line: str = ""
+    """The operands of the `.loc` that it comes under."""
 
     @property
     def opcode(self) -> str:
@@ -89,11 +93,20 @@ class Function:
 class Module(NamedTuple):
     variables: dict[str, Variable]
     functions: dict[str, Function]
+    files: dict[str, str]
+    """Their names by their numbers."""
+
+    def position(self, statement: Statement) -> Frame | None:
+        if not statement.line:
+            return None
+        file, line, column = statement.line.partition(",")[0].split()
+        return Frame(self.files.get(file, ""), int(line), int(column))
 
 
 def parse(text: str) -> Module:
+    files = {number: _unescaped(name or folder) for number, folder, name in _FILE.findall(text)}
     text = _WITHOUT_EFFECT.sub("", text).rstrip("\0 \t\r\n")
-    module, at = Module({}, {}), 0
+    module, at = Module({}, {}, files), 0
     while at < len(text):
         if header := _HEADER.match(text, at):
             at = header.end()
@@ -128,6 +141,10 @@ def number(text: str, kind: str = "b64") -> int:
         whole = int(text.removesuffix("U"), 8 if _OCTAL.match(text) else 0)
         return int(whole != 0) if kind == "pred" else whole
     return int.from_bytes(struct.pack(">f" if kind == "f32" else ">d", real))
+
+
+def _unescaped(name: str) -> str:
+    return name.encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
 
 
 def _unreadable(text: str) -> BuildError:
@@ -173,7 +190,7 @@ def _variables(text: str) -> list[Variable]:
 
 def _read_body(text: str, at: int, function: Function) -> int:
     """Returns where it ends."""
-    statements = function.statements
+    statements, line = function.statements, ""
     scopes: list[tuple[int, dict[str, str]]] = []  # The inner ones: each one's first statement, and its new names.
 
     def declare(name: str) -> str:
@@ -181,8 +198,10 @@ def _read_body(text: str, at: int, function: Function) -> int:
 
     while match := _IN_BODY.match(text, at):
         at = match.end()
-        brace, label, guard, mnemonic, rest = match.groups()
-        if brace == "{":
+        new_line, brace, label, guard, mnemonic, rest = match.groups()
+        if new_line:
+            line = new_line
+        elif brace == "{":
             scopes.append((len(statements), {}))
         elif brace and not scopes:
             return at
@@ -192,7 +211,7 @@ def _read_body(text: str, at: int, function: Function) -> int:
         elif label:
             statements.append(Statement(":", [declare(label)]))
         elif mnemonic[0] != "." or mnemonic == ".branchtargets":
-            statements.append(Statement(mnemonic, _OPERAND.findall("".join(rest.split())), guard))
+            statements.append(Statement(mnemonic, _OPERAND.findall("".join(rest.split())), guard, line))
         elif mnemonic not in (".callprototype", ".calltargets"):
             for variable in _variables(f"{mnemonic} {rest}"):
                 name = declare(variable.name)
@@ -207,6 +226,6 @@ def _renamed(statement: Statement, names: dict[str, str]) -> Statement:
     def rename(text: str) -> str:
         return NAME.sub(lambda match: names.get(match[0], match[0]), text)
 
-    return Statement(
-        statement.mnemonic, list(map(rename, statement.operands)), statement.guard and rename(statement.guard)
+    return statement._replace(
+        operands=list(map(rename, statement.operands)), guard=statement.guard and rename(statement.guard)
     )

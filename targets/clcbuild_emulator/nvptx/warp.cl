@@ -2,6 +2,7 @@
 // Every routine here that moves lanes leaves a label in `wave->place` for the `dispatch` that follows it.
 #include "collectives.h"
 
+void approach_barrier(Wave *wave, uint site);
 void arrive_at_barrier(Wave *wave);
 void wait_at_barrier(Wave *wave);
 void fail_with_message(Wave *wave, uint message);
@@ -37,12 +38,25 @@ static inline uint earliest(Wave *wave, uint among) {
   return least;
 }
 
+static bool is_barrier(Kind kind) { return kind == barrier || kind == aligned_barrier; }
+
+// Lanes at a barrier would go on if those at a shuffle or a vote did, so the latter are to blame.
+static void fail_to_meet(Wave *wave) {
+  Meeting *meeting = &WARP->meeting;
+  uint waiting = WARP->live & ~holding(meeting->kinds, barrier) & ~holding(meeting->kinds, aligned_barrier);
+  uint lane = __builtin_ctz(waiting ? waiting : WARP->live), site = wave->site = meeting->sites[lane];
+  uint absent = meeting->members[lane] & WARP->live & ~holding(meeting->sites, site);
+  if (traits_of(wave, site) & SHUFFLES && absent)
+    report(wave, lane, cause_of(wave, lane, INACTIVE_LANE, site, __builtin_ctz(absent), false), ACCESSING);
+  fail(wave, lane, WARP->never_comes);
+}
+
 // All live lanes have been parked.
 static void choose(Wave *wave) {
   uint ready = WARP->live & ~WARP->blocked;
   if (!ready) {
     if (WARP->live)
-      fail(wave, __builtin_ctz(WARP->live), REPORTED, WARP->never_comes);
+      fail_to_meet(wave);
     wave->ended = true;
     return;
   }
@@ -75,7 +89,10 @@ void go_to(Wave *wave, uint label) {
     park(wave, wave->active, WARP->level + label), choose(wave);
 }
 
-void branch(Wave *wave, uint predicate, uint yes, uint no) {
+void branch(Wave *wave, uint predicate, uint yes, uint no, uint site) {
+  wave->site = site;
+  if (wave->doubts)
+    require_known(wave, row(wave, predicate), wave->active, ~0u, BRANCHING);
   uint taken = wave->active & ~holding(row(wave, predicate), 0);
   if (!taken || taken == wave->active)
     return go_to(wave, taken ? yes : no);
@@ -85,6 +102,8 @@ void branch(Wave *wave, uint predicate, uint yes, uint no) {
 
 // One case of a branch or call with many targets. Its lanes stop being active, but `wave->mask` keeps them.
 void send(Wave *wave, uint selector, uint value, uint label, uint calls) {
+  if (wave->doubts)
+    require_known(wave, row(wave, selector), wave->active, ~0u, BRANCHING);
   uint sent = wave->active & holding(row(wave, selector), value);
   park(wave, sent, WARP->level - calls * LEVEL + label);
   wave->active &= ~sent;
@@ -110,7 +129,7 @@ static uint depth(Wave *wave) { return (TOP_LEVEL - WARP->level) / LEVEL; }
 void finish_calling(Wave *wave, uint resume, uint message) {
   EACH_OF_32(lane) WARP->meeting.results[lane] = wave->mask[lane] ? WARP->level + resume : WARP->meeting.results[lane];
   if (depth(wave) + 1 >= WARP->deepest)
-    return fail(wave, __builtin_ctz(holding(wave->mask, ~0u)), REPORTED, WARP->too_deep);
+    return fail(wave, __builtin_ctz(holding(wave->mask, ~0u)), WARP->too_deep);
   finish_sending(wave, message);
 }
 
@@ -150,8 +169,7 @@ static void release(Wave *wave) {
   for (uint left = WARP->blocked; left;) {
     uint first = __builtin_ctz(left), kind = meeting->kinds[first], members = meeting->members[first];
     uint come = left & holding(meeting->kinds, kind) & holding(meeting->members, members);
-    bool is_barrier = kind == barrier || kind == aligned_barrier;
-    if (is_barrier)
+    if (is_barrier(kind))
       come &= holding(meeting->b, meeting->b[first]);
     left &= ~come;
     if (members & WARP->live & ~come)
@@ -159,31 +177,35 @@ static void release(Wave *wave) {
     if (kind == aligned_barrier || !WARP->independent)
       EACH_IN(come & ~holding(WARP->places, WARP->places[first]), lane)
         if ((WARP->places[lane] ^ WARP->places[first]) % LEVEL)
-          fail(wave, lane, REPORTED, WARP->apart);
-    is_barrier ? reach_barrier(wave, come) : complete(meeting, kind, come);
+          fail(wave, lane, WARP->apart);
+    is_barrier(kind) ? reach_barrier(wave, come) : complete(wave, meeting, kind, come);
     WARP->blocked &= ~come;
   }
 }
 
-static void meet(Wave *wave, Kind kind, uint resume, uint members, uint a, uint b, uint c) {
+static void meet(Wave *wave, Kind kind, uint resume, uint members, uint a, uint b, uint c, uint site) {
   Meeting *meeting = &WARP->meeting;
+  wave->site = site;
+  if (is_barrier(kind))
+    approach_barrier(wave, site), require_known(wave, row(wave, a), wave->doubts ? wave->active : 0, ~0u, BRANCHING);
   copy_active(wave, meeting->members, row(wave, members)), copy_active(wave, meeting->a, row(wave, a));
   copy_active(wave, meeting->b, row(wave, b)), copy_active(wave, meeting->c, row(wave, c));
   uint included = 0;
   EACH_OF_32(lane) {
     meeting->kinds[lane] = wave->mask[lane] ? kind : meeting->kinds[lane];
+    meeting->sites[lane] = wave->mask[lane] ? site : meeting->sites[lane];
     included |= meeting->members[lane] & 1u << lane;
   }
   if (wave->active & ~included)
-    return fail(wave, __builtin_ctz(wave->active & ~included), REPORTED, WARP->not_a_member);
+    return fail(wave, __builtin_ctz(wave->active & ~included), WARP->not_a_member);
   park(wave, wave->active, WARP->level + resume);
   WARP->blocked |= wave->active;
   release(wave), choose(wave);
 }
 
-#define MEET(kind)                                                                  \
-  void meet_##kind(Wave *wave, uint resume, uint members, uint a, uint b, uint c) { \
-    meet(wave, kind, resume, members, a, b, c);                                     \
+#define MEET(kind)                                                                             \
+  void meet_##kind(Wave *wave, uint resume, uint members, uint a, uint b, uint c, uint site) { \
+    meet(wave, kind, resume, members, a, b, c, site);                                          \
   }
 KINDS(MEET)
 
@@ -195,21 +217,13 @@ void exit_lanes(Wave *wave) {
 // These write scratch rows, so they need not spare the other lanes.
 
 void collect(Wave *wave, uint to) {
-  uint *out = row(wave, to);
-  EACH_OF_32(lane) out[lane] = WARP->meeting.results[lane], out[lane + MOST_LANES] = WARP->meeting.flags[lane];
+  copy_active(wave, row(wave, to), WARP->meeting.results), copy_active(wave, row(wave, to + 1), WARP->meeting.flags);
 }
 
-static void fill(uint *out, uint value) { EACH_OF_32(lane) out[lane] = value; }
-
-void read_tally(Wave *wave, uint to) { fill(row(wave, to), wave->launch->tallies[wave->arrivals % 3]); }
-void read_active_lanes(Wave *wave, uint to) { fill(row(wave, to), wave->active); }
-void read_clock(Wave *wave, uint to) { fill(row(wave, to), WARP->clock += 64), fill(row(wave, to + 1), 0); }
-
-void broadcast(Wave *wave, uint first, uint count) {
-  for (uint index = first; index < first + count; index++)
-    fill(row(wave, index), row(wave, index)[0]);
-}
+void read_tally(Wave *wave, uint to) { spread(wave, row(wave, to), wave->launch->tallies[wave->arrivals % 3]); }
+void read_active_lanes(Wave *wave, uint to) { spread(wave, row(wave, to), wave->active); }
+void read_clock(Wave *wave, uint to) { spread(wave, row(wave, to), WARP->clock += 64), spread(wave, row(wave, to + 1), 0); }
 
 void fail_where(Wave *wave, uint condition, uint message) {
-  EACH_IN(wave->active & ~holding(row(wave, condition), 0), lane) fail(wave, lane, REPORTED, message);
+  EACH_IN(wave->active & ~holding(row(wave, condition), 0), lane) fail(wave, lane, message);
 }

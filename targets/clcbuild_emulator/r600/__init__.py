@@ -6,12 +6,12 @@ import struct
 
 from clcbuild.elf import Elf
 from clcbuild.target import Origin
-from clcbuild_emulator.driver import PARAMETERS, Kernel
+from clcbuild_emulator.emulator_library import Kernel
+from clcbuild_emulator.emulator_records import PARAMETERS, hardware
+from clcbuild_emulator.line_tables import LineTable
 from clcbuild_emulator.program import Program
-from clcbuild_emulator.r600.control import Translator, wave_size
+from clcbuild_emulator.r600.control import Translator
 from clcbuild_r600.layout import argument_offsets, argument_size
-
-_MOST_ITEMS = 256
 
 
 def translate(binary: Origin, arch: str, program: Program) -> None:
@@ -23,14 +23,15 @@ def translate(binary: Origin, arch: str, program: Program) -> None:
     code.content[:] = text.content
     buffers = {1: 0, 2: code.address, 3: PARAMETERS}
     words = memoryview(text.content[: text.size & ~7]).cast("Q")
+    lines, limits = LineTable(elf), hardware(arch)
     signatures = {signature.name: signature for signature in binary.signatures}
     symbols = sorted((each for each in elf.symbols if each.binding == 1), key=lambda each: each.value)
     for symbol, (_, resources, _, _, _, local_words) in zip(
         symbols, struct.iter_unpack("<6I", config.content), strict=True
     ):
-        entry, rows = Translator(program, arch, words[symbol.value // 8 :], buffers).translate(
-            resources & 0xFF, resources >> 8 & 0xFF
-        )
+        program.sites.start_function(symbol.name)
+        translator = Translator(program, arch, words, symbol.value // 8, buffers, lines)
+        entry, rows = translator.translate(resources & 0xFF, resources >> 8 & 0xFF)
         signature = signatures[symbol.name]
         offsets, end = argument_offsets(signature)
         places = list(zip(offsets, map(argument_size, signature.parameters), strict=True))
@@ -38,15 +39,16 @@ def translate(binary: Origin, arch: str, program: Program) -> None:
         program.kernels[symbol.name] = Kernel(
             entry,
             rows,
-            wave_size(arch),
+            limits.wave_size,
             places,
             parameter_bytes=end + 16,
             local_bytes=4 * local_words,
-            local_limit=32640 if arch == "cayman" else 32768,
+            local_limit=limits.local_bytes,
             private_bytes=0,
-            most_items=_MOST_ITEMS,
+            most_items=limits.most_items,
             required_local_size=signature.required_local_size,
             implicit=(*sizes, (end, "<I", "dimensions"), (end + 4, "<3I", "offset")),
             address_bits=32,
             local_pointers=True,
+            **program.sites.of_kernel(symbol.name, program.sites.in_symbols(elf, code.address)),
         )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from clcbuild_emulator.merging import Access
 from clcbuild_emulator.program import Program, lacking
 from clcbuild_emulator.r600 import decoding, registers
 from clcbuild_emulator.r600.decoding import Group, Instruction, Source, UndefinedError, bits
@@ -29,8 +30,10 @@ class Clause:
         self._pushes = self._predicate = 0
         self._has_index = self._has_predicate = self._updates_mask = False
 
-    def translate(self, groups: Sequence[Group]) -> None:
+    def translate(self, groups: Sequence[Group], go_to: Callable[[Group], None]) -> None:
+        """`go_to` sets the position in the source."""
         for number, group in enumerate(groups):
+            go_to(group)
             following = [one for each in groups[number + 1 : number + 2] for one in each.slots.values()]
             wanted = {_forwarded_slot(source) for one in following for source in one.sources}
             self._group(group, wanted, registers.RESULTS + 5 * (number & 1))
@@ -165,7 +168,8 @@ class Clause:
             self._program.atomic(function, result, Space.LOCAL, address, 0, *values)
         else:
             size = 1 if "BYTE" in name else 2 if "SHORT" in name else 4
-            self._program.call(function, values[0] if values else result, Space.LOCAL, address, 0, size, size)
+            move = self._program.store if values else self._program.load
+            move(values[0] if values else result, Access(Space.LOCAL, size), address, 0, size)
 
 
 def _acts(one: Instruction) -> bool:

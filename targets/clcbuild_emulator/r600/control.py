@@ -6,7 +6,9 @@ import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from clcbuild_emulator.driver import PARAMETERS
+from clcbuild_emulator.emulator_records import PARAMETERS, hardware
+from clcbuild_emulator.line_tables import LineTable
+from clcbuild_emulator.merging import Access
 from clcbuild_emulator.program import Program, lacking
 from clcbuild_emulator.r600 import decoding, memory, opcodes, registers, rules
 from clcbuild_emulator.r600.alu import Clause
@@ -22,14 +24,19 @@ _JUMPS = {5: "loop_end", 6: "loop_start", 8: "loop_continue", 9: "loop_break", 1
 _ELEMENTS, _ELEMENTS_IN_ROW = 4, 8
 
 
-def wave_size(chip: str) -> int:
-    return 32 if chip == "cedar" else 64
-
-
 class Translator:
-    def __init__(self, program: Program, chip: str, words: Sequence[int], buffers: Mapping[int, int]) -> None:
-        """`words` have 64 bits each, from the kernel's start."""
-        self._program, self._chip, self._words, self._buffers = program, chip, words, buffers
+    def __init__(
+        self,
+        program: Program,
+        chip: str,
+        words: Sequence[int],
+        start: int,
+        buffers: Mapping[int, int],
+        lines: LineTable,
+    ) -> None:
+        """`words` have 64 bits each, and the kernel's are those from `start` on."""
+        self._program, self._chip, self._words, self._buffers = program, chip, words[start:], buffers
+        self._first_word, self._lines = start, lines
         self._cayman, self._opcodes = chip == "cayman", opcodes.for_chip(chip)
 
     def translate(self, register_count: int, stack_size: int) -> tuple[int, int]:
@@ -43,16 +50,22 @@ class Translator:
         for address, word in enumerate(code):
             if address in targets:
                 program.place(labels[address])
+                program.sites.start_block()
+            self._go_to(address)
             try:
                 self._instruction(word, file, labels)
             except UndefinedError as error:
                 program.fail(f"undefined machine code at {address}: {error}")
         program.end()
+        program.sites.position = None
         # Only now is it known which constants are read.
         program.place(entry := program.label())
         self._start(file, stack_size)
         program.jump(labels[0])
         return entry, file.end + -(-stack_size * _ELEMENTS // _ELEMENTS_IN_ROW)
+
+    def _go_to(self, word: int) -> None:
+        self._program.sites.position = self._lines.at(8 * (self._first_word + word))
 
     def _control_flow(self) -> Sequence[int]:
         def is_last(word: int) -> bool:
@@ -67,10 +80,9 @@ class Translator:
             for axis in range(3):
                 program.call("identify", file.row(register, axis), identity, axis)
         for offset, row in file.constants.items():
-            program.call("load_first", row, Space.GLOBAL, program.constant(PARAMETERS, 2), offset, 4, 4)
-            program.call("broadcast", row)
+            program.load(row, Access(Space.GLOBAL, 4, is_scalar=True), program.constant(PARAMETERS, 2), offset, 4)
         # A loop takes a whole line of the stack, which has more elements where waves are narrower.
-        loop_elements = 256 // wave_size(self._chip)
+        loop_elements = 256 // hardware(self._chip).wave_size
         message = program.message(f"control flow overflows the stack, whose declared size is {stack_size}")
         program.call("start_flow", file.end, stack_size * _ELEMENTS, loop_elements, self._cayman, message)
 
@@ -84,6 +96,7 @@ class Translator:
             raise lacking(f"CF {word:#018x}, which has a condition")
         elif kind in (_TEXTURE_CLAUSE, _VERTEX_CLAUSE):
             for at in range(address, address + 2 * (bits(word, 42, 6) + 1), 2):
+                self._go_to(at)
                 memory.fetch(program, file, self._buffers, *self._words[at : at + 2])
         elif kind in _JUMPS:
             program.call(_JUMPS[kind], pops)
@@ -107,6 +120,6 @@ class Translator:
                 rules.check_repetition(group)
         if kind == _ALU_PUSH_BEFORE:
             self._program.call("push")
-        Clause(self._program, file, word).translate(groups)
+        Clause(self._program, file, word).translate(groups, lambda group: self._go_to(address + group.start))
         if kind == _ALU_POP_AFTER:
             self._program.call("pop", 1)

@@ -56,6 +56,8 @@ class Instruction(NamedTuple):
 class Group(NamedTuple):
     slots: dict[int, Instruction]
     literals: Sequence[int]
+    start: int
+    """The number of its first word in its clause."""
 
 
 def _instruction(word: int, opcodes: Mapping[int, Opcode]) -> Instruction:
@@ -78,7 +80,7 @@ def _instruction(word: int, opcodes: Mapping[int, Opcode]) -> Instruction:
 
 def groups(words: Sequence[int], opcodes: Mapping[int, Opcode], has_trans: bool) -> Iterator[Group]:
     slots: dict[int, Instruction] = {}
-    stream = iter(words)
+    stream, start = iter(words), 0
     for word in stream:
         instruction = _instruction(word, opcodes)
         unit, slot = instruction.opcode.unit, instruction.channel
@@ -90,7 +92,7 @@ def groups(words: Sequence[int], opcodes: Mapping[int, Opcode], has_trans: bool)
         if bits(word, 31):
             used = [each.channel for one in slots.values() for each in one.sources if each.select == LITERAL]
             pairs = [next(stream, 0) for _ in range(max(used, default=-1) // 2 + 1)]
-            yield Group(slots, [bits(pair, start, 32) for pair in pairs for start in (0, 32)])
-            slots = {}
+            yield Group(slots, [bits(pair, low, 32) for pair in pairs for low in (0, 32)], start)
+            slots, start = {}, start + len(slots) + len(pairs)
     if slots:
         raise UndefinedError("a clause ends within a group")

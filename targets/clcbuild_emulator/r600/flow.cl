@@ -34,7 +34,7 @@ static void push_entry(Wave *wave, bool loop) {
   uint elements = below.elements + (loop ? flow->loop_elements : 1);
   bool has_branch = below.has_branch || !loop;
   if (elements + (flow->cayman ? 2 : has_branch) > flow->capacity)
-    fail(wave, 0, REPORTED, flow->overflow_message);
+    fail(wave, 0, flow->overflow_message);
   else
     flow->stack[flow->depth++] = (Entry){flow->active, flow->broken, flow->continued, elements, loop, has_branch};
 }
@@ -44,7 +44,7 @@ void push(Wave *wave) { push_entry(wave, false); }
 void pop(Wave *wave, uint count) {
   Flow *flow = FLOW;
   if (count > flow->depth)
-    fail(wave, 0, REPORTED, flow->overflow_message);
+    fail(wave, 0, flow->overflow_message);
   else if (count)
     activate(wave, flow->stack[flow->depth -= count].active);
 }
@@ -95,6 +95,8 @@ void loop_continue(Wave *wave, uint pops) { FLOW->continued |= FLOW->active, lea
 
 // The predicate changes for the next group, and the active mask for the next clause.
 void set_predicate(Wave *wave, uint truths, uint updates_predicate, uint updates_mask) {
+  if (wave->doubts)
+    require_known(wave, row(wave, truths), wave->active, ~0u, BRANCHING);
   ulong set = ballot(wave, row(wave, truths));
   if (updates_predicate)
     FLOW->predicate = (FLOW->predicate & ~wave->active) | set;

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from clcbuild_emulator.merging import Access
 from clcbuild_emulator.program import Program, lacking
 from clcbuild_emulator.r600.decoding import bits
 from clcbuild_emulator.r600.opcodes import ATOMICS, RETURNING
@@ -28,7 +29,7 @@ def fetch(program: Program, file: Registers, buffers: Mapping[int, int], word: i
     if base is None or size is None or word & _FETCH_FIELDS != _PLAIN_FETCH:
         raise lacking(f"VTX_READ {word:#018x}")
     _address(program, file.row(bits(word, 16, 7), bits(word, 24, 2)), 1, base + bits(second, 0, 16))
-    program.call("load", FETCHED, Space.GLOBAL, ADDRESS, 0, size, min(size, 4))
+    program.load(FETCHED, Access(Space.GLOBAL, size), ADDRESS, 0, min(size, 4))
     for channel in range(4):
         if (chosen := bits(word, 41 + 3 * channel, 3)) != _MASKED:
             if 4 * chosen >= size:
@@ -43,9 +44,10 @@ def change(program: Program, file: Registers, word: int, cayman: bool) -> None:
     if word & _RAT_FIELDS:
         raise lacking(f"MEM_RAT {word:#018x}")
     if operation == (_STORE_WORDS if cayman else _STORE_RAW) and mask in (1, 3, 7, 15):
-        program.call("store", values, Space.GLOBAL, ADDRESS, 0, 4 * mask.bit_length(), 4)
+        program.store(values, Access(Space.GLOBAL, 4 * mask.bit_length()), ADDRESS, 0, 4)
     elif operation == _MASKED_OR:
-        program.call("store_masked", values, values + 3, ADDRESS)
+        site = program.site_of(Access(Space.GLOBAL, 1), writes=True)
+        program.call("store_masked", values, values + 3, ADDRESS, DISCARDED, site)
     elif operation == RETURNING + _STORE_RAW:
         program.atomic("atomic_swap_b32", DISCARDED, Space.GLOBAL, ADDRESS, 0, values)
     elif operation % RETURNING == _COMPARE_EXCHANGE:

@@ -232,7 +232,8 @@ def test_no_coordinate_reads_outside_the_array(program, random, name):
         ("image2d_array_depth_t", 3),
     ],
 )
-def test_pixels_are_written_in_place_and_writes_outside_are_dropped(program, random, name, axes):
+def test_pixels_are_written_in_place_and_writes_outside_are_dropped(program, random, name, axes, monkeypatch):
+    monkeypatch.setenv("CLCBUILD_EMULATOR_WITHOUT_CHECKS", "images")
     sizes = [3, 4, 5][-axes:]
     ranges = [[-(2**31), -1, *range(size + 2), 2**31 - 1] for size in sizes[::-1]]
     points = np.pad(np.array(list(itertools.product(*ranges)), np.int32), [(0, 0), (0, 4 - axes)])

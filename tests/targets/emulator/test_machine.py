@@ -21,12 +21,11 @@ kernel void put_local(global int *out, local int *room, int at) {
 }
 kernel void unset(global uint *out, local uint *room) { *out = room[1]; }
 kernel void root(global float *x) { x[get_global_id(0)] = native_rsqrt(x[get_global_id(0)]); }
-kernel void wait_for_last(volatile global int *flag, local int *seen) {
-  volatile local int *shared = seen;
-  if (get_local_id(0) == 0) *shared = 0;
+kernel void wait_for_last(global int *flag, local int *seen) {
+  if (get_local_id(0) == 0) *seen = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (get_local_id(0) / 64 == 1) *shared = 7;
-  else { while (!*shared); *flag = *shared; }
+  if (get_local_id(0) / 64 == 1) atomic_xchg(seen, 7);
+  else { while (!atomic_max(seen, 0)); *flag = atomic_max(seen, 0); }
 }
 kernel void spin(volatile global int *flag) { while (!*flag); }
 """
@@ -51,7 +50,7 @@ def test_the_package_has_a_device_for_each_arch_that_it_holds(package):
 @pytest.mark.parametrize("at", [-1, 3, 1000])
 def test_a_write_outside_an_array_is_an_error_and_touches_nothing(package, on, at):
     memory = np.zeros(4096, np.int32)
-    expected = rf"put: a write at byte {4 * at} of 'out', which has 12 bytes, in the work-item \(5, 0, 0\)"
+    expected = rf"put: out-of-bounds write at byte {4 * at} of 'out', which has 12 bytes, in the work-item \(5, 0, 0\)"
     with pytest.raises(package.KernelError, match=expected):
         package.main.put(memory[8:11], at, global_size=1, global_offset=5, **on)
     assert not memory.any()
@@ -61,17 +60,18 @@ def test_a_write_outside_an_array_is_an_error_and_touches_nothing(package, on, a
 
 def test_other_wild_accesses_are_errors(package, on):
     out = np.zeros(1, np.int32)
-    with pytest.raises(package.KernelError, match="a read at byte 4000 of 'in'"):
+    with pytest.raises(package.KernelError, match="read at byte 4000 of 'in'"):
         package.main.get(out, out.copy(), 1000, global_size=1, **on)
-    with pytest.raises(package.KernelError, match="a write at the address 0x0, where there is no memory"):
+    with pytest.raises(package.KernelError, match="write through the null pointer 'out', at byte 0"):
         package.main.put(None, 0, global_size=1, **on)
-    with pytest.raises(package.KernelError, match="of 'in', which has 4 read-only bytes"):
+    with pytest.raises(package.KernelError, match="write to read-only memory at byte 0 of 'in'"):
         package.main.overwrite(out, global_size=1, **on)
-    with pytest.raises(package.KernelError, match="a write at byte 64 of local memory, which has 64 bytes"):
+    with pytest.raises(package.KernelError, match="write at byte 64 of 'room', which has 64 bytes"):
         package.main.put_local(out, package.Local(64), 16, global_size=1, **on)
 
 
-def test_local_memory_starts_as_garbage(package, on):
+def test_local_memory_starts_as_garbage(package, on, monkeypatch):
+    monkeypatch.setenv("CLCBUILD_EMULATOR_WITHOUT_CHECKS", "unwritten")
     package.main.unset(out := np.zeros(1, np.uint32), package.Local(8), global_size=1, **on)
     assert out[0] == 0xDEADBEEF
 
@@ -101,7 +101,8 @@ def test_a_wave_may_wait_for_a_later_one(package, on):
     assert flag[0] == 7
 
 
-def test_ctrl_c_ends_a_kernel_that_never_would(package, on):
+def test_ctrl_c_ends_a_kernel_that_never_would(package, on, monkeypatch):
+    monkeypatch.setenv("CLCBUILD_EMULATOR_WITHOUT_CHECKS", "hangs")
     flag = np.ones(1, np.int32)
     package.main.spin(flag, global_size=1, **on)
     flag[0] = 0

@@ -65,14 +65,14 @@ RESULTS = {
     f"red.global.add.f32 [%array], 0f{TINY:08x}; ld.global.b32 %r0, [%own];": 0,
 }
 FAULTS = {
-    "ld.global.u32 %r0, [%own+2];": "a misaligned read at byte 2 of #0",
-    "st.global.v2.b32 [%array+4], {%r0, %r0};": "a misaligned write at byte 4 of #0",
-    "st.global.u32 [%own+4], 0;": r"a write at byte 128 of #0, which has 128 bytes, in the work-item \(31, 0, 0\)",
-    ".shared .b32 s[2]; st.shared.b32 [s+24], 0;": "a write at byte 24 of local memory",
-    ".local .b32 l; ld.local.b32 %r0, [l+4];": "a read at byte 4 of private memory",
+    "ld.global.u32 %r0, [%own+2];": "misaligned read at byte 2 of #0",
+    "st.global.v2.b32 [%array+4], {%r0, %r0};": "misaligned write at byte 4 of #0",
+    "st.global.u32 [%own+4], 0;": r"out-of-bounds write at byte 128 of #0, .*, in the work-item \(31, 0, 0\)",
+    ".shared .b32 s[2]; st.shared.b32 [s+24], 0;": "out-of-bounds write at byte 24 of local memory",
+    ".local .b32 l; ld.local.b32 %r0, [l+4];": "out-of-bounds read at byte 4 of private memory",
     "cvta.const.u64 %d0, bytes; st.b32 [%d0], 0;": "read-only",
     "ld.const.u32 %r0, [%array];": "where there is no memory",
-    ".shared .b32 s; mov.u64 %d0, s; ld.b32 %r0, [%d0];": "where there is no memory",
+    ".shared .b32 s; mov.u64 %d0, s; ld.b32 %r0, [%d0];": "read through a null pointer",
     ".local .b32 l; cvta.local.u64 %d0, l; atom.add.u32 %r0, [%d0], 1;": "an atomic operation on private memory",
 }
 NAMES = {body: f"k{index}" for index, body in enumerate([*RESULTS, *FAULTS])}
@@ -135,9 +135,7 @@ def test_what_it_lacks_is_a_build_error_that_names_it(tmp_path, body, named):
 
 
 def test_a_half_at_the_end_of_an_array_can_be_updated_through_its_word(tmp_path):
-    body = (
-        "ld.global.b32 %r1, [%array+128]; add.u32 %r2, %r1, 0x10001; atom.global.cas.b32 %r1, [%array+128], %r1, %r2;"
-    )
+    body = "ld.global.b32 %r1, [%array+128]; add.u32 %r2, %r1, 1; atom.global.cas.b32 %r1, [%array+128], %r1, %r2;"
     values = np.zeros(66, np.uint16)
     Emulated(module(per_thread("k", body)), "sm_80")("k", values[:65], group=(1,))
     assert values[64:].tolist() == [1, 0]

@@ -1,0 +1,215 @@
+"""Puts a fault into words, in the form of a compiler's error."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import emulator_records as records
+from .emulator_library import Grid, Kernel, Object
+from .emulator_records import LOCAL_APERTURE, Fault, Finding, Trait, Use
+
+#: An address is taken for an offset from an array, or from null, when it is as near as this.
+_NEAR = 1 << 32
+_WRITING, _ATOMICALLY = 1, 2
+_USES = {
+    Use.STORING: "is stored here",
+    Use.ADDRESSING: "is used here as an address",
+    Use.BRANCHING: "decides a branch here",
+}
+
+
+@dataclass
+class Report:
+    name: str
+    kernel: Kernel
+    grid: Grid
+    finding: Finding
+    objects: Sequence[Object]
+    """The arguments and variables, and then the memories that they are in."""
+    group_starts: Sequence[int]
+    """The time at which each group began."""
+    explanations: Mapping[str, Any]
+
+    def __str__(self) -> str:
+        cause, noticed = self.finding.cause, self.finding.noticed
+        text, *notes = getattr(self, f"_{Fault(cause.fault).name.lower()}")()
+        path = [noticed.site, *noticed.callers[: noticed.depth][::-1]]
+        if self.finding.use == Use.ACCESSING:
+            lines = [
+                *self._quoted(
+                    path if cause.fault == Fault.DIVERGENT_BARRIER else [cause.site, *path[1:]],
+                    "error",
+                    f"{self.name}: {text}",
+                ),
+                *notes,
+            ]
+        else:
+            lines = [*self._quoted([cause.site], "error", f"{self.name}: {text}"), *notes]
+            lines += self._quoted(path, "note", f"the value {_USES[self.finding.use]}")
+        ids = f"the local id {self._local_id(cause.item)} in the group {tuple(self.finding.group)}"
+        return "\n".join([*lines, f"note: the work-item {self._item(cause.item)} has {ids}"])
+
+    # Each kind of fault gives its first line, and then any notes.
+
+    def _reported(self) -> Iterator[str]:
+        yield f"{self.explanations['messages'][self.finding.cause.address]}, {self._who}"
+
+    def _out_of_bounds(self) -> Iterator[str]:
+        address, meant = self.finding.cause.address, self._meant()
+        if not self._nearest() and abs(_signed(address, self.kernel.address_bits)) < _NEAR:
+            pointer = f"the null pointer {meant.name}" if meant and not meant.address else "a null pointer"
+            yield f"{self._action} through {pointer}, at byte {_signed(address, self.kernel.address_bits)}, {self._who}"
+        else:
+            yield f"out-of-bounds {self._action} {self._where}, {self._who}"
+            yield from self._element(outside=True)
+
+    def _misaligned(self) -> Iterator[str]:
+        yield f"misaligned {self._action} {self._where}, {self._who}"
+        yield "note: an address must be a multiple of the size of its type; vloadn and vstoren need only an element's"
+
+    def _read_only(self) -> Iterator[str]:
+        yield f"write to read-only memory {self._where}, {self._who}"
+
+    def _outside_image(self) -> Iterator[str]:
+        *coordinates, address = (_signed(each, 32) for each in self.finding.values)
+        image = next(each for each in self.objects if each.extent and each.address >> 24 == address)
+        axes = max(2, *(axis + 1 for axis in range(3) if image.extent[axis] > 1 or coordinates[axis]))
+        size = " x ".join(map(str, image.extent[:axes]))
+        where = f"at {tuple(coordinates[:axes])}, outside the image {image.name}, which has {size} pixels"
+        yield f"out-of-bounds write {where}, {self._who}"
+
+    def _race(self) -> Iterator[str]:
+        cause = self.finding.cause
+        time, site = divmod(cause.other, 1 << 32)
+        site, item = divmod(
+            site >> records.RECORD_ITEM_SHIFT, 1 << records.RECORD_SITE_SHIFT - records.RECORD_ITEM_SHIFT
+        )
+        number = bisect.bisect_right(self.group_starts, time) - 1
+        group = _coordinates(number, self.grid.group_count)
+        other = f"{self._kind(site, cause.other & _WRITING)} in the work-item {self._item(item, group)}"
+        yield f"data race {self._where}: this {self._action} {self._who} is not ordered with the {other}"
+        in_group = group == tuple(self.finding.group)
+        yield from self._quoted(
+            [site], "note", f"the {other} is here" + ("" if in_group else f", in the group {group}")
+        )
+        yield from self._element()
+        if not in_group:
+            yield "note: barriers do not order different groups; only atomic operations with fences or memory orders do"
+        elif time < self.finding.last_barrier:
+            flag = "LOCAL" if cause.address >= LOCAL_APERTURE else "GLOBAL"
+            yield f"note: there is a barrier between the two, but it lacks CLK_{flag}_MEM_FENCE"
+
+    def _unwritten(self) -> Iterator[str]:
+        yield f"use of uninitialised memory: nothing has written what is read {self._where}, {self._who}"
+        yield from self._element()
+
+    def _divergent_barrier(self) -> Iterator[str]:
+        cause = self.finding.cause
+        arrived, absent = self._item(self.finding.noticed.item), self._item(cause.item)
+        yield f"divergent barrier: the work-item {absent} does not reach it, though {arrived} in its group does"
+        if (
+            cause.site
+            and self.explanations["chains"][cause.site] != self.explanations["chains"][self.finding.noticed.site]
+        ):
+            yield from self._quoted([cause.site], "note", f"the work-item {absent} waits at this barrier instead")
+
+    def _inactive_lane(self) -> Iterator[str]:
+        lane = self.finding.cause.address
+        yield f"shuffle from an inactive lane: lane {lane} of the sub-group takes no part in this call, {self._who}"
+
+    def _endless(self) -> Iterator[str]:
+        yield f"deadlock: every work-item of the group that has not ended waits for ever, as here {self._who}"
+        if tuple(each + 1 for each in self.finding.group) != tuple(self.grid.group_count):
+            yield "note: later groups have not started; OpenCL does not promise that groups run side by side"
+
+    # Work-items.
+
+    @property
+    def _who(self) -> str:
+        return f"in the work-item {self._item(self.finding.cause.item)}"
+
+    def _local_id(self, item: int) -> tuple[int, ...]:
+        return _coordinates(item, self.grid.local_size)
+
+    def _item(self, item: int, group: Sequence[int] = ()) -> tuple[int, ...]:
+        """Its global id."""
+        steps = zip(
+            self.grid.offset, group or self.finding.group, self.grid.local_size, self._local_id(item), strict=True
+        )
+        return tuple(start + number * size + index for start, number, size, index in steps)
+
+    # Memory.
+
+    @property
+    def _action(self) -> str:
+        return self._kind(self.finding.cause.site, self.finding.cause.writes)
+
+    def _kind(self, site: int, writes: int) -> str:
+        return "atomic " * bool(self.explanations["sites"][site][0] & Trait.IS_ATOMIC) + ("write" if writes else "read")
+
+    def _meant(self) -> Object | None:
+        *_, number = self.explanations["sites"][self.finding.cause.site]
+        return next((each for each in self.objects if number and each.number == number), None)
+
+    def _offset_in(self, place: Object) -> int:
+        """Addresses in local and private memory have 32 bits, and wrap round."""
+        offset = self.finding.cause.address - place.address
+        is_same_aperture = place.address >= LOCAL_APERTURE and self.finding.cause.address >> 32 == place.address >> 32
+        return _signed(offset, 32 if is_same_aperture else 64)
+
+    def _nearest(self) -> Object | None:
+        """What the access was meant for, if that is known, and else what it is in or next to."""
+
+        def distance(place: Object) -> int:
+            return max(0, -self._offset_in(place), self._offset_in(place) + 1 - place.size)
+
+        if (meant := self._meant()) and meant.address and distance(meant) < 1 << 40:
+            return meant
+        near = min((each for each in self.objects if each.address), key=distance)
+        limit = _NEAR if self.kernel.address_bits == 64 else 1 << 23
+        return near if distance(near) < limit else None
+
+    @property
+    def _where(self) -> str:
+        if (place := self._nearest()) is None:
+            return f"at the address {self.finding.cause.address:#x}, where there is no memory"
+        return f"at byte {self._offset_in(place)} of {place.name}, which has {place.size} byte{'s' * (place.size != 1)}"
+
+    def _element(self, *, outside: bool = False) -> Iterator[str]:
+        if (place := self._nearest()) and (size := place.element_bytes):
+            index, count = self._offset_in(place) // size, place.size // size
+            yield f"note: that is element {index}" + (
+                f", outside the {count} that it has" if outside else f" of {count}"
+            )
+
+    # The source.
+
+    def _quoted(self, sites: Sequence[int], level: str, text: str) -> Iterator[str]:
+        """`sites` are an instruction's, and those of the calls that it is in."""
+        chains = [self.explanations["chains"][site] for site in sites]
+        # A site in a built-in function has been replaced by the call, which is then there twice.
+        numbers = [number for chain, _ in itertools.groupby(filter(None, chains)) for number in chain]
+        frames = [
+            self.explanations["frames"][each] for each in numbers or self.explanations["chains"][self.kernel.entry_site]
+        ]
+        if not frames:
+            yield text if level == "error" else f"{level}: {text}"
+        for file, line, column, function in frames:
+            yield f"{file}:{line}:{f'{column}:' if column else ''} {level}: {text}"
+            level, text = "note", f"'{function}' is called here" if function else "in this call"
+            if source := self.explanations["texts"][file][str(line)].encode(errors="surrogateescape"):
+                before = source[: max(column - 1, 0)].decode(errors="replace").expandtabs()
+                yield f"{line:5} | {source.decode(errors='replace').expandtabs()}"
+                yield from [f"      | {' ' * len(before)}^"] * bool(column)
+
+
+def _signed(number: int, bits: int) -> int:
+    return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
+
+
+def _coordinates(number: int, sizes: Sequence[int]) -> tuple[int, ...]:
+    return number % sizes[0], number // sizes[0] % sizes[1], number // (sizes[0] * sizes[1])

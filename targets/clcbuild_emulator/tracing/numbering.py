@@ -1,0 +1,207 @@
+"""Writes a note for each instruction of an optimised module that can fault, and makes the note's number its line."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from clcbuild import ir
+from clcbuild.ir import Function, Instruction, Module, Value
+from clcbuild.llvm import Machine
+from clcbuild_emulator.notes import Frame, KernelNotes, Kind, Note, Notes, Reach
+from clcbuild_emulator.tracing import neighbours, ordering, returns
+from clcbuild_emulator.tracing.addresses import size_of
+from clcbuild_emulator.tracing.lines import Lines, attached, record
+from clcbuild_emulator.tracing.marks import ASKED_FOR
+from clcbuild_emulator.tracing.objects import Objects
+from clcbuild_emulator.tracing.places import PRIVATE_NAME
+from clcbuild_emulator.vocabulary import Space, Trait
+
+_ACCESSES: dict[str, Kind] = {"load": "load", "store": "store", "atomicrmw": "atomic", "cmpxchg": "atomic"}
+_INTRINSICS: dict[Kind, tuple[str, ...]] = {
+    "copy": ("llvm.memcpy", "llvm.memmove", "llvm.memset"),
+    "barrier": ("llvm.amdgcn.s.barrier", "llvm.nvvm.barrier", "llvm.r600.group.barrier"),
+    "shuffle": ("llvm.amdgcn.readlane", "llvm.amdgcn.ds.bpermute", "llvm.amdgcn.ds.swizzle", "llvm.nvvm.shfl"),
+    "other": (
+        "llvm.trap",
+        "llvm.debugtrap",
+        "llvm.ubsantrap",
+        "llvm.nvvm.vote",
+        "llvm.nvvm.redux",
+        "llvm.nvvm.bar.warp",
+    ),
+}
+#: The opcodes of the instructions that must be read: those that may get a note, and those that say where to go next.
+_READ = (*_ACCESSES, "call", "fence", "alloca", "br", "switch")
+_WIDEST_WAVE = 64
+#: From gfx10 on, the accesses after an `s_clause` all get the line of the first. That instruction is only a hint to the
+#: wave's scheduler, and is added when all others have their registers and their order.
+_NO_CLAUSES = '"amdgpu-hard-clause-length-limit"="1"'
+_ANY_TYPE = record("DIBasicType", name='"char"', size=8)
+
+
+class Numbering:
+    """It changes `module`."""
+
+    def __init__(self, module: Module, machine: Machine) -> None:
+        self.module, self._lines = module, Lines(module)
+        self.objects = Objects(module, machine, self._lines)
+        # Several pieces may be linked into one binary, and each has other kernels.
+        self._file_name = f"notes of {min((each.name for each in self.objects.kernels), default='')}".replace('"', "")
+        self._file = self._lines.define(record("DIFile", filename=f'"{self._file_name}"', directory='""'))
+        self._notes: list[Note] = []
+        self._stretches = 0
+        self._is_bundled = machine.arch.triple.startswith("r600")
+        # What a function that is called may have done, or its caller before it.
+        found = (ordering.orderings_of(each, 0) for each in module.find(*ordering.SELECTORS))
+        self._unseen_orderings = functools.reduce(operator.or_, found, 0)
+        if self.objects.kernels:
+            for function in [self._numbered(each) for each in module.functions.values()]:
+                module.add(function)
+
+    def notes(self, offsets: Mapping[str, Mapping[int, int]]) -> Notes:
+        kernels = {}
+        for kernel in self.objects.kernels:
+            subprogram = kernel.attachments.get("dbg")
+            frames = (self._lines.frame(subprogram, self._lines.fields(subprogram)),) if subprogram else ()
+            entry = Note("other", frames, Trait.COMMITS.value * (returns.COMMITS in kernel.attachments))
+            first, variables = self.objects.first_arguments[kernel.name], self.objects.of_kernel(kernel.name)
+            kernels[kernel.name] = KernelNotes(entry, first, variables, offsets[kernel.name])
+        return Notes(self._file_name, self._notes, kernels, self.objects.count)
+
+    def _numbered(self, function: Function) -> Function:
+        subprogram = function.attachments.get("dbg") or self._new_subprogram(function)
+        scope = self._lines.define(record("DILexicalBlockFile", scope=subprogram, file=self._file, discriminator=0))
+        blocks = function.blocks if self._is_bundled else function.blocks_reading(*_READ)
+        is_kernel = function.name in self.objects.first_arguments
+        swapped = {each.address.text for each in function.find("cmpxchg")}
+        barriers = {each.attachment("dbg") for each in function.find(*(f"@{name}*" for name in _INTRINSICS["barrier"]))}
+        order = functools.partial(self._orderings, function, barriers)
+        first = self._stretches
+        for label, index, stretch, orderings in list(
+            ordering.stretches(blocks, order, self._acts, self._is_stop, 0 if is_kernel else self._unseen_orderings)
+        ):
+            instruction = blocks[label][index]
+            if kind := self._kind(instruction):
+                note = self._note(function, instruction, kind, swapped)
+                self._notes.append(note._replace(stretch=first + stretch, orderings=int(orderings)))
+                self._stretches = first + stretch
+                location = record("DILocation", line=len(self._notes), scope=scope)
+                blocks[label][index] = attached(instruction, "dbg", location)
+            elif self._is_bundled and instruction.attachment("dbg"):
+                # A bundle has the line of its first instruction that has one.
+                others = tuple(each for each in instruction.metadata if each[0] != "dbg")
+                blocks[label][index] = replace(instruction, metadata=others)
+        entry = next(iter(blocks.values()))
+        entry[-1:-1] = self._declarations(function, subprogram)
+        numbered = function.with_blocks(blocks).with_attributes(_NO_CLAUSES)
+        return numbered.with_attachments({**function.attachments, "dbg": subprogram})
+
+    def _new_subprogram(self, function: Function) -> str:
+        """For a built-in function, since the library has no line tables."""
+        model = next(self._lines.fields(each.attachments["dbg"]) for each in self.objects.kernels)
+        fields = {"name": '"built-in"', "file": self._file, "type": model["type"], "unit": model["unit"]}
+        return self._lines.define(f"distinct {record('DISubprogram', spFlags='DISPFlagDefinition', **fields)}")
+
+    def _declarations(self, function: Function, subprogram: str) -> Iterator[Instruction]:
+        """These make no code. They have LLVM name each private variable when `places` asks it for a frame's layout."""
+        for (owner, value), variable in self.objects.variables.items():
+            if owner == function.name:
+                name = f'"{PRIVATE_NAME}{variable.number}"'
+                described = self._lines.define(record("DILocalVariable", name=name, scope=subprogram, type=_ANY_TYPE))
+                parts = f"{self.module.stack_pointer} {value}", described, "!DIExpression()"
+                location = record("DILocation", line=0, scope=subprogram)
+                operands = tuple(Value(ir.METADATA, part) for part in parts)
+                text = f"call void @llvm.dbg.declare({', '.join(map(str, operands))})"
+                yield Instruction("call", verbatim=text, metadata=(("dbg", location),))
+
+    def _kind(self, instruction: Instruction) -> Kind | None:
+        if instruction.op != "call":
+            return _ACCESSES.get(instruction.op)
+        if instruction.asm:
+            return "other" if instruction.asm.template else None
+        if not instruction.callee.startswith("llvm."):
+            return "call"
+        return next((kind for kind, starts in _INTRINSICS.items() if instruction.callee.startswith(starts)), None)
+
+    def _orderings(self, function: Function, barriers: set[str | None], instruction: Instruction) -> int:
+        if instruction.op not in (*_ACCESSES, "call", "fence"):
+            return 0
+        if instruction.scope == "workgroup" and instruction.op == "fence" and instruction.attachment("dbg") in barriers:
+            return 0  # It is part of the barrier, which does all that and more.
+        kind = self._kind(instruction)
+        if kind == "barrier":  # A group that is one wave needs no instruction for it.
+            return ordering.meeting(self._lines.marks(instruction)) if _is_one_wave(function) else 0
+        if kind == "call":
+            return self._unseen_orderings
+        return ordering.orderings_of(instruction, self._lines.marks(instruction) if instruction.op == "call" else 0)
+
+    def _is_stop(self, call: Instruction) -> bool:
+        return self._kind(call) in ("barrier", "call")
+
+    def _acts(self, instruction: Instruction) -> bool:
+        """A load from global memory may be of a constant, which can be moved anywhere."""
+        if instruction.op not in _ACCESSES:
+            return False
+        space = instruction.address.type.space
+        return space == 3 or (space == 1 and (instruction.op != "load" or "atomic" in instruction.flags))
+
+    def _note(self, function: Function, instruction: Instruction, kind: Kind, swapped: set[str]) -> Note:
+        marks = self._lines.marks(instruction)
+        traits, frames = marks % ASKED_FOR, self._frames(function, instruction)
+        if kind == "shuffle":
+            return Note(kind, frames, traits | Trait.SHUFFLES)
+        if kind == "copy":
+            target, source = instruction.operands[:2]
+            reads = self._reach(function, source, 0) if source.type.kind == "pointer" else None
+            return Note(kind, frames, traits | Trait.COPIES, reads, self._reach(function, target, 0))
+        if instruction.op not in _ACCESSES:
+            return Note(kind, frames, traits)
+
+        address = instruction.address
+        moved = neighbours.moved_by(instruction)
+        reach = self._reach(function, address, size_of(moved))
+        elements = neighbours.of_elements(self.module, moved, marks, frames)
+        # The first guess for a loop of compare-and-swap may be stale, and does no harm.
+        if kind == "atomic" or "atomic" in instruction.flags or (kind == "load" and address.text in swapped):
+            traits |= Trait.IS_ATOMIC
+        elif "volatile" in instruction.flags:
+            traits |= Trait.IS_VOLATILE
+        if kind == "load":
+            is_doubtful = self.objects.is_constant(function, address) and (
+                not marks & ASKED_FOR or all(user.op == "select" for user in function.uses(instruction.name))
+            )
+            return Note(
+                kind, frames, traits, reads=reach._replace(is_doubtful=is_doubtful and not traits), elements=elements
+            )
+        if instruction.attachment(returns.COMMITS):
+            traits |= Trait.COMMITS
+        made = function.definition(instruction.operands[0])
+        if kind == "store" and made and made.op in ("insertelement", "shufflevector", "and", "or"):
+            traits |= Trait.KEEPS_PARTS
+        return Note(kind, frames, traits, reach if kind == "atomic" else None, reach, elements)
+
+    def _reach(self, function: Function, pointer: Value, size: int) -> Reach:
+        reach = self.objects.reach(function, pointer, size)
+        is_private = reach.object in self._private_numbers
+        return reach._replace(space=Space.PRIVATE) if is_private else reach
+
+    @functools.cached_property
+    def _private_numbers(self) -> set[int]:
+        return {each.number for each in self.objects.variables.values() if each.space == "private"}
+
+    def _frames(self, function: Function, instruction: Instruction, depth: int = 3) -> tuple[Frame, ...]:
+        """An instruction that is moved out of a loop loses its line. The best guess is then that of its use."""
+        location = self._lines.fields(instruction.attachment("dbg"))
+        if location.get("line", "0") == "0" and instruction.name and depth and "dbg" in function.attachments:
+            for user in function.uses(instruction.name):
+                if frames := self._frames(function, user, depth - 1):
+                    return frames
+        return self._lines.frames(instruction.attachment("dbg"))
+
+
+def _is_one_wave(function: Function) -> bool:
+    sizes = next((word for word in function.attributes if word.startswith('"amdgpu-flat-work-group-size"')), "")
+    return bool(sizes) and int(sizes.rpartition(",")[2].strip('"')) <= _WIDEST_WAVE
