@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
 from collections.abc import Mapping, Sequence
@@ -71,8 +72,11 @@ def open_devices() -> Sequence[OpenClDevice]:
 def _devices() -> list[OpenClDevice]:
     """In the loader's order, with the GPUs first."""
     api = opencl_api.load()
-    handles = (api.handles("GetDeviceIDs", platform, _ANY_BUT_CUSTOM) for platform in api.handles("GetPlatformIDs"))
-    found = sorted((Hardware(api, handle) for each in handles for handle in each), key=lambda each: not each.is_gpu)
+    found = []
+    for platform in api.handles("GetPlatformIDs"):
+        with contextlib.suppress(DeviceError):  # A broken driver must not hide the others.
+            found += [Hardware(api, handle) for handle in api.handles("GetDeviceIDs", platform, _ANY_BUT_CUSTOM)]
+    found.sort(key=lambda hardware: not hardware.is_gpu)
     return [OpenClDevice(number, hardware) for number, hardware in enumerate(found)]
 
 

@@ -18,10 +18,9 @@ from ctypes import byref, c_void_p
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from clcbuild.runtime.devices import DeviceError
 from clcbuild.runtime.memory import Memory, OutOfMemory
 
-from .opencl_api import failure, handle_array, handle_bytes, size_array
+from .opencl_api import Api, failure, handle_array, handle_bytes, size_array
 from .opencl_hardware import Hardware
 
 READ_WRITE = 1
@@ -30,6 +29,7 @@ _CONTEXT_PLATFORM, _QUEUE_PROPERTIES, _OUT_OF_ORDER, _PROFILING = 0x1084, 0x1093
 _REGION, _CONTENT_UNDEFINED, _COMMAND_START, _COMMAND_END = 0x1220, 2, 0x1282, 0x1283
 _REMEMBERED_WINDOWS = 256  # For each buffer.
 _FOREIGN_POOL_BYTES = 64 << 20
+_NO_ROOM = (-4, -5, -6)  # For a memory object, among the device's resources, and on the host.
 
 
 class Place(NamedTuple):
@@ -72,6 +72,12 @@ def _new_table() -> SimpleNamespace:
     )
 
 
+def _release_all(api: Api, table: SimpleNamespace) -> None:
+    for buffer, _, windows in table.buffers.values():
+        for each in (*windows.values(), buffer):
+            api.release("MemObject", each)
+
+
 def _shared() -> dict[object, Any]:
     """By device, our context, queue and table. The name changes whenever their form does."""
     return vars(sys).setdefault("_clcbuild_opencl_1", {})  # type: ignore[no-any-return]
@@ -109,6 +115,8 @@ class Queue(Memory):
         self.api.release_with(self, "CommandQueue", handle)
         self.is_in_order = not self.api.number("CommandQueue", handle, _QUEUE_PROPERTIES) & _OUT_OF_ORDER
         self.table = table or _new_table()
+        if table is None:
+            weakref.finalize(self, _release_all, self.api, self.table).atexit = False
         self._buffers: dict[int, tuple[int, int, dict[tuple[int, int], int]]] = self.table.buffers
         self.followed: dict[int, object] = {}
         """By their ids, some of PyOpenCL's events that all later commands here come after."""
@@ -177,12 +185,12 @@ class Queue(Memory):
         if table.used_bytes + size > hardware.memory_bytes:  # A driver for a CPU would promise it all the same.
             raise OutOfMemory(f"{table.used_bytes} of the device's {hardware.memory_bytes} bytes are in use")
         buffer = self.context.new_buffer(size)
-        try:
-            # Drivers put off allocating until the first use, where a failure could no longer be mended.
-            self.enqueue("MigrateMemObjects", 1, handle_array([buffer]), _CONTENT_UNDEFINED)
-        except DeviceError as error:
+        # Drivers put off allocating until the first use, where a failure could no longer be mended.
+        move = self.api.function("EnqueueMigrateMemObjects")
+        if (status := move(self.handle, 1, handle_array([buffer]), _CONTENT_UNDEFINED, 0, None, None)) in _NO_ROOM:
             self.api.release("MemObject", buffer)
-            raise OutOfMemory(str(error)) from None
+            raise OutOfMemory(*failure("EnqueueMigrateMemObjects", status).args)
+        self.keep_order()
         with table.lock:
             while not (number := next(table.numbers) % _NUMBERS) or number in table.buffers:
                 pass

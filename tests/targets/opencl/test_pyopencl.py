@@ -1,10 +1,13 @@
 """PyOpenCL's arrays are taken as they are: in their context, on their queue, and in the order of their events."""
 
 import time
+import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from support.building import import_package
 from support.opencl import pyopencl_queue
 from support.projects import CPU
 
@@ -71,6 +74,26 @@ def test_stream_names_a_queue_and_device_has_host_arrays_copied(kernels, device,
         kernels.main.add(y, y, 1, global_size=64)
     kernels.main.add(y, VALUES, 1, global_size=64, stream=queue, device=device)
     assert (y.get(queue)[:64] == 2 * VALUES[:64]).all()
+
+
+def test_an_array_is_not_kept_alive_and_may_get_another_buffer(kernels, queue):
+    y, other, x = on(queue), on(queue, -VALUES), on(queue)
+    kernels.main.add(y, x, 1, global_size=64)
+    y.base_data, other.base_data = other.base_data, y.base_data
+    kernels.main.add(y, x, 1, global_size=64)
+    assert (y.get()[1], other.get()[1]) == (0, 2)
+    alive = weakref.ref(x)
+    del x
+    assert alive() is None
+
+
+def test_a_sub_device_becomes_a_device(kernels):
+    whole = pyopencl_queue("pocl").device
+    (part, *_) = whole.create_sub_devices([cl.device_partition_property.EQUALLY, 1])
+    package, context = import_package(Path(kernels.__file__).parent), cl.Context([part])
+    before, y = len(package.devices()), on(cl.CommandQueue(context))
+    package.main.add(y, y, 1, global_size=64)
+    assert (y.get()[1], len(package.devices())) == (2, before + 1)
 
 
 def test_arrays_of_two_contexts_are_refused(kernels, device, queue):
