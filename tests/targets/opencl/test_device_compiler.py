@@ -79,7 +79,7 @@ def test_a_kernel_that_sees_its_range_only_on_the_device_runs_in_one_launch(diff
     assert set(x) == {331}
 
 
-def test_the_neutral_devices_signature_need_not_be_the_others(build, driver):
+def test_the_neutral_devices_signature_need_not_be_the_others(build):
     source = "kernel void k(global int *x\n#ifdef __SPIRV__\n, int more\n#endif\n) { *x = 5; }"
     x = np.zeros(1, np.int32)
     build(source, targets=["opencl", CPU]).k(x, global_size=1)

@@ -88,7 +88,7 @@ def test_an_array_is_not_kept_alive_and_may_get_another_buffer(kernels, queue):
 
 
 def test_a_sub_device_becomes_a_device(kernels):
-    whole = pyopencl_queue("pocl").device
+    whole = pyopencl_queue("intel").device  # PoCL's queues name the whole device.
     (part, *_) = whole.create_sub_devices([cl.device_partition_property.EQUALLY, 1])
     package, context = import_package(Path(kernels.__file__).parent), cl.Context([part])
     before, y = len(package.devices()), on(cl.CommandQueue(context))
