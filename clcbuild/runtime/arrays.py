@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -154,15 +155,21 @@ def _added_element(dtype: Any) -> str:
     return element_named(dtype.name)
 
 
+class _QueueHandle(int):
+    """That of a queue of PyOpenCL's. A driver can tell it from a plain integer, which may be anything."""
+
+
 def stream_handle(stream: Any) -> int:
     """The driver's handle for what `stream=` was given. The default stream is 0."""
     if type(stream) is int:
         handle: Any = stream
+    elif issubclass(type(stream), getattr(sys.modules.get("pyopencl"), "CommandQueue", ())):
+        return _QueueHandle(stream.int_ptr)
     elif (protocol := getattr(stream, "__cuda_stream__", None)) is not None:
         handle = (protocol() if callable(protocol) else protocol)[1]
     else:
-        # PyTorch's two kinds, CuPy, Numba or PyCUDA, and PyOpenCL; or another type of integer.
-        names = (name for name in ("cuda_stream", "native_handle", "ptr", "handle", "int_ptr") if hasattr(stream, name))
+        # PyTorch's two kinds, CuPy, and Numba or PyCUDA; or another type of integer.
+        names = (name for name in ("cuda_stream", "native_handle", "ptr", "handle") if hasattr(stream, name))
         handle = getattr(stream, next(names, ""), stream)
     if isinstance(handle, ctypes.c_void_p):
         handle = handle.value or 0

@@ -76,6 +76,8 @@ class Launcher:
 
     def _queue(self, call: Call, stream: int | None) -> Queue:
         """The queue that a call runs on, once it is checked that it can."""
+        if stream and type(stream) is int:  # A driver crashes on a handle that is not its own.
+            raise TypeError(f"{self._name}: on {self._device}, stream must be a pyopencl.CommandQueue")
         on_device = [(parameter, array) for _, parameter, array in call.arrays if array.device != HOST]
         handle = stream or next((array.stream for _, array in on_device if array.stream), None)
         if on_device and not handle:
@@ -179,8 +181,9 @@ class Launcher:
             else:
                 raise refusal(self._name, parameter, TypeError("must be in a buffer, not in shared virtual memory"))
             if parameter.kind == abi.BUFFER:
-                is_stray = where.offset % self._hardware.alignment if has_windows else where.offset
-                slices.append(Slice(where, array.offset, bool(is_stray or array.offset), parameter.writable, number))
+                is_stray = array.offset or (where.offset % self._hardware.alignment if has_windows else where.offset)
+                has_gaps = bool(array.strides) and array.device != HOST
+                slices.append(Slice(where, array.offset, bool(is_stray), parameter.writable, has_gaps, number))
                 continue
             from .opencl_images import Image
 

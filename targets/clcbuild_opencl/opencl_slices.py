@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ctypes import c_void_p
 from typing import NamedTuple
 
-from clcbuild.runtime import abi
+from clcbuild.runtime import abi, staging
 from clcbuild.runtime.memory import OutOfMemory
 
 from .opencl_api import handle_bytes
@@ -32,6 +32,7 @@ class Slice(NamedTuple):
     is_stray: bool
     """Whether no buffer can start at that pointer."""
     is_written: bool
+    has_gaps: bool
     number: int
     """Of the parameter."""
 
@@ -70,11 +71,14 @@ class Slices:
     ) -> Kernel | None:
         """Set their arguments. The result is the kernel from `shifting`, if the arguments are for that."""
         groups = list(_overlapping(slices))
-        is_large = sum(each.place.size for each in slices if each.is_stray) >= _LARGE_BYTES
+        strays = [each for each in slices if each.is_stray]
+        is_large = sum(each.place.size for each in strays) >= _LARGE_BYTES
+        # A copy that is brought back has the gaps too, which another queue may be writing.
+        has_gaps = any(each.has_gaps and each.is_written for each in strays)
         must_shift = any(map(self._is_tangled, groups)) and not self._queue.hardware.has_shared_memory
-        if (is_large or must_shift) and (kernel := shifting()):
+        if (is_large or has_gaps or must_shift) and (kernel := shifting()):
             offsets = dict.fromkeys(buffer_numbers, 0)
-            for place, start, _, _, number in slices:
+            for place, start, *_, number in slices:
                 self._arguments[number], offsets[number] = handle_bytes(place.buffer), place.offset + start
             for number, offset in enumerate(offsets.values(), len(self._arguments)):
                 self._arguments[number] = offset.to_bytes(8, "little")
@@ -97,7 +101,7 @@ class Slices:
             same = [each for each in group if each.place.offset == offset]
             whole = max(each.place for each in same)
             if same[0].is_stray:
-                buffer = self._stack.enter_context(queue.temporary("MemObject", queue.context.new_buffer(whole.size)))
+                buffer = queue.place(self._stack.enter_context(staging.borrowed(queue, whole.size)), 0).buffer
                 self._stack.enter_context(self._copied(whole, buffer, same))
             elif offset:
                 buffer = self._stack.enter_context(queue.temporary("MemObject", queue.context.new_window(whole)))

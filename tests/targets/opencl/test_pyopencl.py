@@ -47,6 +47,9 @@ def test_an_array_in_a_sub_buffer_and_a_view_with_gaps(kernels, queue):
     out = on(queue)
     kernels.main.gather(out, kernels.Strided(part[32::2]), 2, global_size=4)
     assert out.get()[:4].tolist() == [64, 66, 68, 70]
+    cells = on(queue, np.zeros((4, 3), np.int32))
+    kernels.main.count(kernels.Strided(cells[:, 1]), 3, global_size=(1, 4))
+    assert cells.get().tolist() == [[0, 1, 0]] * 4
     with pytest.raises(ValueError, match=r"the argument '.*view' must be C-contiguous"):
         kernels.main.gather(out, part[::2], 2, global_size=4)
 
@@ -74,6 +77,9 @@ def test_stream_names_a_queue_and_device_has_host_arrays_copied(kernels, device,
         kernels.main.add(y, y, 1, global_size=64)
     kernels.main.add(y, VALUES, 1, global_size=64, stream=queue, device=device)
     assert (y.get(queue)[:64] == 2 * VALUES[:64]).all()
+    for wrong in (12345, queue.context):
+        with pytest.raises(TypeError, match=r"add: .*stream must be"):
+            kernels.main.add(y, y, 1, global_size=64, stream=wrong)
 
 
 def test_an_array_is_not_kept_alive_and_may_get_another_buffer(kernels, queue):
