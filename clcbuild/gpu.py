@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from clcbuild.errors import BuildError
 from clcbuild.ir import Builder, Instruction, Module, Value
-from clcbuild.options import parse_options
+from clcbuild.options import Options, parse_options
 from clcbuild.runtime.abi import MAX_LOCAL_SIZE
 from clcbuild.target import Arch
 from clcbuild.workarounds import MendingTarget
@@ -44,6 +44,9 @@ class GpuTarget(MendingTarget):
         super().__post_init__()
         self.check_range("max-registers", self.max_registers, *REGISTERS)
         self.check_range("max-work-group-size", self.max_work_group_size, 1, MAX_LOCAL_SIZE)
+
+    def settings_from(self, options: Options) -> Mapping[str, Any]:
+        return {"line-info": True} if "-g" in options.words else {}
 
     def check_range(self, key: str, value: int | None, least: int, most: int) -> None:
         if value is not None and not least <= value <= most:

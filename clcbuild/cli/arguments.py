@@ -19,7 +19,7 @@ def _attach_options(arguments: Sequence[str]) -> Iterator[str]:
             yield from (word, *words)
         elif word == "--options" and (text := next(words, None)) is not None:
             yield f"--options={text}"
-        elif arguments[0] == "compile" and (word == "-w" or word.startswith(("-cl-", "-W"))):
+        elif arguments[0] == "compile" and (word in ("-g", "-w") or word.startswith(("-cl-", "-W"))):
             yield f"--options={word}"
         else:
             yield word

@@ -14,7 +14,7 @@ from clcbuild.ir.instructions import (
 from clcbuild.ir.modules import Module
 from clcbuild.ir.nodes import Node, metadata, metadata_string
 from clcbuild.ir.reader import expression, read_instruction
-from clcbuild.ir.syntax import affixed, attribute, unquote
+from clcbuild.ir.syntax import affixed, attribute, quote, unquote
 from clcbuild.ir.types import (
     DOUBLE,
     FLOAT,
@@ -81,6 +81,7 @@ __all__ = [
     "metadata_string",
     "pointer",
     "poison",
+    "quote",
     "read_instruction",
     "struct",
     "unquote",

@@ -124,6 +124,7 @@ def unquote(name: str, errors: str = "replace") -> str:
 
 
 def quote(text: str) -> str:
+    """Text as IR writes a string."""
     raw = text.encode(errors="surrogateescape")
     escaped = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in raw)
     return f'"{"".join(escaped)}"'

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -13,11 +13,13 @@ from clcbuild_cpu import platforms
 if TYPE_CHECKING:
     from clcbuild.ir import Module
     from clcbuild.llvm import Machine, NativeModule
+    from clcbuild.options import Options
     from clcbuild.signatures import Kernel
 
 __all__ = ["Cpu"]
 
 _HERE = Path(__file__).parent
+_LINE_FLAGS: tuple[str, ...] = ("-debug-info-kind=line-tables-only", "-dwarf-version=4", "-fdebug-compilation-dir=.")
 
 
 class Vectors(NamedTuple):
@@ -60,13 +62,18 @@ class Cpu(Target):
     """Which kernels are vectorised across work-items: those estimated to gain, all that can be, or none."""
     sub_group_size: Literal[1, 2, 4, 8, 16, 32, 64] | None = None
     """The work-items of a sub-group. By default 1, which is by far the quickest, unless a kernel needs more."""
+    line_info: bool = False
+    """Record source lines for debuggers and profilers, such as gdb and perf, in libraries for Linux."""
 
     def archs(self) -> Sequence[Arch]:
-        if self.sub_group_size is None:
-            return tuple(platforms.ARCHS)
-        # The library asks each kernel for its size, so only the program's macro changes.
-        flags = ("-U__CLC_SUB_GROUP_SIZE", f"-D__CLC_SUB_GROUP_SIZE={self.sub_group_size}")
+        flags = _LINE_FLAGS if self.line_info else ()
+        if self.sub_group_size is not None:
+            # The library asks each kernel for its size, so only the program's macro changes.
+            flags += ("-U__CLC_SUB_GROUP_SIZE", f"-D__CLC_SUB_GROUP_SIZE={self.sub_group_size}")
         return [replace(arch, program_flags=(*arch.program_flags, *flags)) for arch in platforms.ARCHS]
+
+    def settings_from(self, options: Options) -> Mapping[str, bool]:
+        return {"line-info": True} if "-g" in options.words else {}
 
     def default_archs(self) -> Sequence[str]:
         return platforms.default_names()
@@ -75,11 +82,23 @@ class Cpu(Target):
         return super().arch(platforms.full_name(name))
 
     def lower(self, module: Module, kernels: Sequence[Kernel], machine: Machine) -> Lowered:
+        from clcbuild_cpu import line_tables
         from clcbuild_cpu.lowering import lower
 
+        if self.line_info:
+            line_tables.detach(module)
         vectors = _VECTORS.get(machine.arch.cpu) if machine.vectorises("work-items") and self.gangs != "never" else None
         vectors = vectors and vectors._replace(at_any_cost=self.gangs == "always")
         return lower(module, kernels, machine, vectors, self.sub_group_size)
+
+    def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
+        from clcbuild.ir import Module
+        from clcbuild_cpu import line_tables
+
+        if not self.line_info:
+            return module
+        line_tables.attach(located := Module.parse(str(module)))
+        return machine.parse(located)
 
     def emit(self, module: NativeModule, machine: Machine) -> bytes:
         return self.join([self.emit_piece(module, machine)], machine.arch)
@@ -92,7 +111,7 @@ class Cpu(Target):
     def join(self, pieces: Sequence[bytes], arch: Arch) -> bytes:
         from clcbuild_cpu.linking import link
 
-        return link(pieces, arch)
+        return link(pieces, arch, keep_lines=self.line_info)
 
     def assembly(self, module: NativeModule, machine: Machine) -> str:
         from clcbuild_cpu.linking import retarget

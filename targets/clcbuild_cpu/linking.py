@@ -53,13 +53,14 @@ def generate(module: NativeModule, machine: Machine) -> bytes:
     return generator.object(module)
 
 
-def link(code: Sequence[bytes], arch: Arch) -> bytes:
+def link(code: Sequence[bytes], arch: Arch, *, keep_lines: bool = False) -> bytes:
     platform, objects = platforms.platform_of(arch), _with_support(code, platforms.native(arch))
     if platform.system == "windows":
         return _link_dll(objects, platform.machine)
     if platform.system == "macos":
         return _link_dylib(objects, platform.machine)
-    return toolchain.link_shared(objects, ["-Bsymbolic", "--gc-sections", "--strip-all", "-z", "noexecstack"])
+    strip = [] if keep_lines else ["--strip-all"]
+    return toolchain.link_shared(objects, ["-Bsymbolic", "--gc-sections", *strip, "-z", "noexecstack"])
 
 
 def _link_dll(objects: Sequence[bytes], machine: str) -> bytes:

@@ -64,7 +64,8 @@ class Nvptx(GpuTarget):
     def settings_from(self, options: Options) -> Mapping[str, int]:
         most = options.vendor_numbers.get("-cl-nv-maxrregcount")
         # NVIDIA's compiler too brings the number into range, and takes 0 for no limit.
-        return {"max-registers": min(max(most, REGISTERS[0]), REGISTERS[1])} if most else {}
+        registers = {"max-registers": min(max(most, REGISTERS[0]), REGISTERS[1])} if most else {}
+        return {**super().settings_from(options), **registers}
 
     def extra_archs(self) -> Sequence[Arch]:
         if not self.cubin:

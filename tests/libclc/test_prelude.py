@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from support.numbers import ENABLE_HALF
@@ -41,3 +42,10 @@ def test_every_macro_type_and_enumerator_is_there_and_each_limit_has_its_value_a
         checks[name] = f'_Static_assert({name} == ({macros[name]}) && {same_type}, "{name}");'
     source = "\n".join(text for name, text in checks.items() if not NOT_WANTED.fullmatch(name))
     assert list(build(f"{ENABLE_HALF}{source}\nkernel void k(void) {{}}", std=std)) == ["k"]
+
+
+@pytest.mark.parametrize("std", ["CL1.0", "CL1.1"])
+def test_the_oldest_versions_build(build, std):
+    program = build("kernel void k(global int *p) { *p = __OPENCL_C_VERSION__ + max(*p, 1); }", std=std)
+    program.k(out := np.zeros(1, np.int32), global_size=1)
+    assert out[0] == {"CL1.0": 101, "CL1.1": 111}[std]

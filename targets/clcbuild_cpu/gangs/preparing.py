@@ -9,7 +9,7 @@ from dataclasses import replace
 from clcbuild import ir
 from clcbuild.ir import FLOAT, I32, I64, PTR, REMOVE, Builder, Function, Instruction, Module, Value, affixed, constant
 from clcbuild.llvm import Machine
-from clcbuild_cpu import graphs
+from clcbuild_cpu import graphs, line_tables
 from clcbuild_cpu.barriers import SUSPEND
 from clcbuild_cpu.groups import loop_hints
 from clcbuild_cpu.private_memory import has_arrays
@@ -60,7 +60,7 @@ def flatten(module: Module, items: Iterable[str]) -> list[str]:
 def simplified(module: Module, item: Function, machine: Machine) -> Function:
     """With its short loops unrolled, and as few private variables as can be. LLVM does neither for a gang."""
     result = _unrolled(module, item, machine, as_asked=False)
-    if has_arrays(result) and any(each.metadata for each in item.find("br")):
+    if has_arrays(result) and any(each.attachment("llvm.loop") for each in item.find("br")):
         result = _unrolled(module, item, machine, as_asked=True)
     result = result.rewrite(_by_elements, "@llvm.memset.*", "@llvm.memcpy.*")
     return result.rewrite(_as_casts, "ashr i64", "and i64")
@@ -79,12 +79,12 @@ def _unrolled(module: Module, item: Function, machine: Machine, *, as_asked: boo
         waits = any(each.callee == SUSPEND for label in body for each in blocks[label])
         hints = loop_hints(alone, "unroll.disable" if waits else "unroll.runtime.disable")
         for block in (blocks[label] for label in body if header in successors[label]):
-            if waits or not (as_asked and block[-1].metadata):
+            if waits or not (as_asked and block[-1].attachment("llvm.loop")):
                 block[-1] = replace(block[-1], metadata=hints)
     alone.add(item.with_blocks(blocks).rewrite(_as_integer, "load", "store"))
     passes = _UNROLLING_PASSES * (2 if has_arrays(item) else bool(loops)) + _PROMOTING_PASSES + PREPARING_PASSES
     # In the same context, LLVM would rename the struct types.
-    return Machine(machine.arch, optimise=True).transform(alone, passes).functions[item.name]
+    return line_tables.taken_back(item, Machine(machine.arch, optimise=True).transform(alone, passes), module)
 
 
 def _as_integer(access: Instruction, out: Builder) -> Value | None:

@@ -100,8 +100,9 @@ def read(function: Function, kind_of_call: Callable[[str], str]) -> Code:
 
 
 def _step(instruction: Instruction, kind_of_call: Callable[[str], str]) -> Step:
-    if instruction.metadata or instruction.attributes:  # These may be numbered as in another module.
-        instruction = replace(instruction, metadata=(), attributes=())
+    if instruction.metadata or instruction.attributes:  # All but its location may be numbered as in another module.
+        location = tuple(each for each in instruction.metadata if each[0] == "dbg")
+        instruction = replace(instruction, metadata=location, attributes=())
     op = instruction.op
     if op in ("ret", "unreachable"):
         return Step.of(Instruction("ret"))
@@ -130,7 +131,9 @@ def _call(call: Instruction, kind_of_call: Callable[[str], str]) -> Step:
     if not family:
         return Step.opaque(kind_of_call(call.callee), call)
     flags = tuple(word for word in call.flags if word in FAST_MATH)
-    return Step.of(Instruction("call", call.operands, call.type, call.name, flags, callee=family))
+    return Step.of(
+        Instruction("call", call.operands, call.type, call.name, flags, callee=family, metadata=call.metadata)
+    )
 
 
 @functools.cache

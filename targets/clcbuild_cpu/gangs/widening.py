@@ -62,6 +62,7 @@ class Widener:
             mask = Mask(self._words[label], self._reading.isdisjoint(self._waiting[label]))
             for step in block[:-1]:
                 if step.op != "phi":
+                    out.location = step.model.attachment("dbg") or out.location
                     self._widen(step, mask)
             self._leave(label, block[-1], mask)
         return out.finished()
