@@ -21,7 +21,7 @@ EXAMPLE = ROOT / "examples" / "blobs"
 def blobs(tmp_path_factory):
     folder = shutil.copytree(EXAMPLE / "src" / "blobs", tmp_path_factory.mktemp("example") / "blobs")
     table = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["tool"]["clcbuild"]
-    settings = read_settings(table | {"targets": [CPU, "nvptx:sm_80", "amdgcn:gfx1100", "opencl"]})
+    settings = read_settings(table | {"targets": [CPU, "nvptx:sm_80", "amdgcn:gfx1100", "opencl", "emulator:sm_80"]})
     build_package(settings, EXAMPLE, folder / "kernels")
     return import_package(folder)
 
@@ -45,6 +45,10 @@ def test_on_the_cpu(blobs):
     assert assert_finds_what_scipy_does(blobs, "cpu", (1000, 1201), radius=0) > 50_000
     for shape, level, radius in (((1, 50), 125, 6), ((50, 1), 125, 2), ((9, 9), 0, 6), ((9, 9), 255, 6)):
         assert_finds_what_scipy_does(blobs, "cpu", shape, level, radius)
+
+
+def test_the_emulator_finds_no_fault_in_it(blobs):
+    assert assert_finds_what_scipy_does(blobs, "emulator:sm_80") > 50
 
 
 @pytest.mark.parametrize("driver", PLATFORMS)

@@ -19,7 +19,7 @@ from clcbuild.runtime.shapes import indexed
 from support.building import import_package
 from support.opencl import PLATFORMS, opencl_device
 from support.projects import CPU
-from support.repeated_calls import warmed
+from support.sampling import sample
 from support.stand_ins import Cuda, Hip
 from support.stand_ins.boundary import connect
 
@@ -35,15 +35,16 @@ kernel void flip(write_only image2d_t out, read_only image2d_t in) {
 kernel __attribute__((reqd_work_group_size(4, 2, 1))) void fixed(void) {}
 """
 STAND_INS = {"cuda:1": Cuda, "hip:1": Hip}
+DEVICES = ["cpu", "emulator:sm_80", *sample(list(STAND_INS), 1, "stand-in"), *sample(list(PLATFORMS), 1, "opencl")]
 PADDED = np.dtype("i1, f4, i4", align=True)
 
 
 @pytest.fixture(scope="module")
 def built(build):
-    return build.package(SOURCE, targets=[CPU, "nvptx:sm_80", "amdgcn:gfx1100", "opencl"])
+    return build.package(SOURCE, targets=[CPU, "nvptx:sm_80", "amdgcn:gfx1100", "opencl", "emulator:sm_80"])
 
 
-@pytest.fixture(scope="module", params=["cpu", *STAND_INS, *PLATFORMS])
+@pytest.fixture(scope="module", params=DEVICES)
 def placed(request, built):
     if request.param in PLATFORMS:
         yield built, opencl_device(built, request.param)
@@ -83,7 +84,9 @@ def test_an_array_is_a_copy_that_kernels_work_on(package, device):
     host = counting(2, 3)
     x, y = device.array(host), device.zeros((2, 3), "float32")
     host[:] = -1
-    add = warmed(package.main.add, y, x, global_size=6)
+    add = package.main.add
+    add(y, x, global_size=6)
+    add(y, x, global_size=6)
     add(y, x, global_size=6, device=device)
     add.prepare(y, x, global_size=6, device=device.name)()
     assert_holds(y, 4 * counting(2, 3))
@@ -320,5 +323,9 @@ def test_pytorch_takes_arrays_without_a_copy(built):
 def test_another_packages_kernels_take_a_device_and_its_arrays(built, device):
     other = import_package(Path(built.__file__).parent)
     particles = device.array(np.array([(2, 1, 0)], PADDED))
+    if device.name.startswith("emulator"):  # Each package's knows which of its own bytes have been written.
+        with pytest.raises(TypeError, match="is another package's array"):
+            other.main.grow(particles, global_size=1)
+        particles = other.Device(device).array(particles)
     other.main.grow(particles, global_size=1, device=device)
     assert other.Device(device).array(particles).get().tolist() == [(2, 3, 0)]

@@ -17,7 +17,8 @@ def find_blobs(
     blurred = _blur(Device(device).array(image), radius)
     mask = blurred.device.empty(image.shape, np.uint8)
     filters.threshold(mask, blurred, int(level) * 16**radius, global_size=mask.size)
-    return _label(mask).get()
+    labels: NDArray[np.int32] = _label(mask).get()
+    return labels
 
 
 def _blur(image: DeviceArray, radius: int) -> DeviceArray:
