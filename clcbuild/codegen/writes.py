@@ -7,6 +7,7 @@ The module has its built-ins linked, so the proof covers the target's own versio
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import re
@@ -39,8 +40,10 @@ def with_proofs(module: Module, kernels: list[Kernel]) -> tuple[abi.Signature, .
     follower = _Follower(module)
 
     def proved(kernel: Kernel, place: int, parameter: abi.Parameter) -> abi.Parameter:
-        if parameter.kind == abi.BUFFER and parameter.writable and follower.fate(kernel.function, place) == _Fate.READ:
-            return parameter._replace(writable=False, proved=True)
+        if parameter.kind == abi.BUFFER and parameter.writable:
+            with contextlib.suppress(RecursionError):  # Calls that nest hundreds deep go without a proof.
+                if follower.fate(kernel.function, place) == _Fate.READ:
+                    return parameter._replace(writable=False, proved=True)
         return parameter
 
     return tuple(
@@ -71,7 +74,7 @@ class _Follower:
         return self._module.declarations
 
     def _follow(self, function: Function, place: int) -> _Fate:
-        if function.is_variadic:
+        if function.is_variadic or place >= len(function.parameters):
             return _Fate.WRITTEN
         worst, pending = _Fate.READ, [function.parameters[place].name]
         seen = set(pending)
@@ -106,6 +109,6 @@ def _promised(declaration: Function, place: int) -> _Fate:
         return _Fate.WRITTEN
     promises = set(declaration.parameters[place].attributes)
     if "captures(none)" in promises and promises & {"readonly", "readnone"}:
-        return _Fate.READ
+        return _Fate.RETURNED if declaration.result.scalar.kind == "pointer" else _Fate.READ
     effects = attribute(declaration.attributes, "memory")
     return _Fate.RETURNED if effects and "write" not in effects else _Fate.WRITTEN

@@ -96,17 +96,15 @@ class _Values:
         if isinstance(value, (bool, torch.SymBool)):
             return "constant", 1 if value else 0
         if isinstance(value, torch.Tensor):
-            needs_gradient = value.requires_grad and torch.is_grad_enabled()
-            self.tensors.append(value)
-            return "tensor", len(self.tensors) - 1, value.dtype, needs_gradient
-        if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)):
-            if _symbolic.has_static_value(value):
-                return "constant", _symbolic.guard_scalar(value)
-            kind, numbers = (
-                ("integer", self.integers) if isinstance(value, (int, torch.SymInt)) else ("real", self.reals)
-            )
-            numbers.append(value)
-            return kind, len(numbers) - 1
+            return "tensor", self._number_of(value), value.dtype, value.requires_grad and torch.is_grad_enabled()
+        if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)) and _symbolic.has_static_value(value):
+            return "constant", _symbolic.guard_scalar(value)
+        if isinstance(value, (int, torch.SymInt)):
+            self.integers.append(value)
+            return "integer", len(self.integers) - 1
+        if isinstance(value, (float, torch.SymFloat)):
+            self.reals.append(value)
+            return "real", len(self.reals) - 1
         if isinstance(value, bytes):
             return "bytes", *value
         if isinstance(value, (tuple, list)):
@@ -120,6 +118,14 @@ class _Values:
             return self.form_of(torch.as_tensor(value))
         self.refused = True
         return "constant", None
+
+    def _number_of(self, tensor: Any) -> int:
+        """One that is passed twice stays one, or else a compiler might let the kernel write to a copy of it."""
+        for number, known in enumerate(self.tensors):
+            if known is tensor:
+                return number
+        self.tensors.append(tensor)
+        return len(self.tensors) - 1
 
 
 @_runs_outside_the_trace
@@ -137,20 +143,14 @@ def _plan(kernel: Any, form: Form, names: tuple[str, ...], defines: tuple[str, .
             for tensor in _leaves(argument, ["tensor"]):
                 if tensor[3]:
                     raise refusal(compiled.title, parameter, ValueError(NEEDS_GRADIENT))
-                if place in places:
+                if place in places and tensor not in written:
                     written.append(tensor)
     except (TypeError, ValueError) as error:
         return "", (), (), (type(error).__name__, str(error))
-    read = [tensor for tensor in _leaves(form, ["tensor"]) if tensor not in written]
+    read = [tensor for tensor in dict.fromkeys(_leaves(form, ["tensor"])) if tensor not in written]
     listed = [*written, *read, *_leaves(form, ["integer"]), *_leaves(form, ["real"])]
-    call = json.dumps(
-        [
-            reference_to(kernel._with(compiled, {})),
-            places,
-            defines,
-            _placed(("tuple", ("tuple", *in_order), *rest), listed),
-        ]
-    )
+    whole = _placed(("tuple", ("tuple", *in_order), *rest), listed)
+    call = json.dumps([reference_to(kernel._with(compiled, {})), places, defines, whole])
     return call, tuple(tensor[1] for tensor in written), tuple(tensor[1] for tensor in read), ()
 
 
@@ -174,9 +174,8 @@ def _sample(leaf: Form) -> Any:
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _launch_outside_the_graph(kernel: Any, arguments: Any, named: Any, keywords: Any, defines: Any) -> None:
-    kernel._with(kernel._compiled, {**kernel._defines, **defines})(
-        *arguments, **named, **dict(zip(LAUNCH_KEYWORDS, keywords, strict=True))
-    )
+    kernel = kernel._with(kernel._compiled, {**kernel._defines, **defines})
+    kernel(*arguments, **named, **dict(zip(LAUNCH_KEYWORDS, keywords, strict=True)))
 
 
 def item(container: Any, name: str) -> Any:

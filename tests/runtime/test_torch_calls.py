@@ -29,6 +29,7 @@ FILES = {
           size_t i = get_global_id(0);
           out[i] = a[i] * b[i];
         }
+        kernel void carry(global T *out, global const T *in) { out[1] = in[0]; out[2] = in[1]; }
         kernel void bump(global T *y, long step) { y[get_global_id(0) * step] += BUMP; }
     """,
     "kinds.cl": """
@@ -93,11 +94,14 @@ def test_a_view_of_an_input_is_written_with_a_run_time_define_that_changes(kerne
         column = kernels.Strided(y[:, 1])
         program = kernels.programs["ops"].variant(T=y.dtype, BUMP=y.shape[0])
         program.bump(column, y.stride(0), global_size=[y.shape[0]])
-        return y.sum()
+        kernels.ops.carry(twice := y[0] + 1, twice, global_size=1)
+        return y.sum(), twice
 
     bump = compiled(bump, dynamic=True)
     for rows in (2, 5):
-        assert bump(y := torch.zeros(rows, 3)) == rows * rows
+        total, twice = bump(y := torch.zeros(rows, 3))
+        assert total == rows * rows
+        assert twice.tolist() == [1, 1, 1], "the kernel reads what it has written"
         assert y.tolist() == [[0, rows, 0]] * rows
     assert len(bump.graphs) == 1
 
