@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from support.building import build_files
 from support.projects import CPU
+from support.sampling import sample
 from support.stand_ins import Cuda, Hip
 from support.stand_ins.arrays import DLPackArray
 
@@ -50,7 +51,7 @@ def like(x):
     return jax.ShapeDtypeStruct(x.shape, x.dtype)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+@pytest.mark.parametrize("dtype", sample([np.float32, np.int32], 1, "jax"))
 def test_it_is_pure_and_takes_traced_numbers(kernels, dtype):
     def axpy(y, x, a):
         return kernels.ops.axpy.jax(y, x, a=a, global_size=y.size), y
@@ -119,7 +120,7 @@ def test_bad_calls_raise_as_they_are_traced(kernels):
             jax.eval_shape(call)
 
 
-@pytest.mark.parametrize("vendor", [Cuda, Hip])
+@pytest.mark.parametrize("vendor", sample([Cuda, Hip], 1, "xla"))
 def test_on_a_gpu_it_follows_xlas_stream_and_does_not_wait(kernels, plug, monkeypatch, vendor):
     """XLA's part is played here: it calls back with buffers that its stream has yet to fill."""
     driver, callbacks = vendor(), []

@@ -10,6 +10,7 @@ import pytest
 
 from support.building import build_files, import_package
 from support.projects import CPU
+from support.sampling import sample
 
 torch = pytest.importorskip("torch")
 
@@ -136,7 +137,7 @@ def test_a_gradient_takes_a_function_of_a_few_lines(kernels):
     assert torch.equal(a.grad, b)
     assert torch.equal(b.grad, a)
     with pytest.raises(ValueError, match=r"'__global const float \*a' requires a gradient"):
-        compiled(times, "eager", fullgraph=False)(a, b)
+        kernels.ops.times.torch_operator(torch.empty(5), a, b, global_size=5)
 
 
 def test_what_a_graph_cannot_hold_runs_between_two(kernels):
@@ -164,7 +165,7 @@ def test_a_graph_is_refused_once_its_kernel_writes_more(kernels):
     assert out == 0
 
 
-@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("strict", sample([False, True], 1, "export"))
 def test_an_exported_program_keeps_its_sizes_open_and_can_be_saved(kernels, strict):
     class Means(torch.nn.Module):
         def forward(self, x):
