@@ -23,7 +23,7 @@ import gpu_launch
 import launch_timing
 from clcbuild.build import Registry, Resources, build_package, read_settings
 from clcbuild.errors import BuildError
-from workloads import math_loops, probes, round_trips, sub_groups
+from workloads import math_loops, probes, round_trips, sub_groups, torch_op
 from workloads.accuracy.intervals import tabulate
 from workloads.accuracy.kernels import Form
 from workloads.accuracy.table import families
@@ -31,7 +31,7 @@ from workloads.accuracy.table import families
 HERE = Path(__file__).resolve().parent
 MARKER = "accuracy.json"
 _COPIED = ("gpu_launch", "launch_timing", "opencl_launch")
-_WORKLOADS = ("__init__", "classic_kernels", "math_loops", "probes", "ranks", "round_trips", "sub_groups")
+_WORKLOADS = ("__init__", "classic_kernels", "math_loops", "probes", "ranks", "round_trips", "sub_groups", "torch_op")
 _HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 _WIDTHS = {"half": (1, 2), "float": (1,), "double": (1,)}  # Pairs of halves have instructions of their own.
 
@@ -79,7 +79,7 @@ def add_probes(project: Project, targets: Sequence[str], registry: Registry) -> 
             project.add(f"probes_{kind}", probes.source(kind), std="CL3.0", targets=both)
 
 
-def build_kit(output: Path, targets: Sequence[str], functions: str, samples: int) -> None:
+def build_kit(output: Path, targets: Sequence[str], functions: str, samples: int, elements: Sequence[str]) -> None:
     if output.exists() and any(output.iterdir()) and not (output / MARKER).is_file():
         raise BuildError(f"{output} exists and is not a kit; choose another folder")
     output.parent.mkdir(parents=True, exist_ok=True)
@@ -103,6 +103,10 @@ def build_kit(output: Path, targets: Sequence[str], functions: str, samples: int
         project.add("sub_groups", sub_groups.source(sub_groups.once_each(functions)), std="CL3.0")
         (kit / "functions.txt").write_text(functions)
         project.add("throughput", math_loops.source(functions))
+        for element in elements:
+            project.add(
+                f"operators_{element}", torch_op.SOURCE.read_text(), std="CLC++2021", defines={"ELEMENT": element}
+            )
         add_probes(project, targets, registry)
         project.add("work_items", (kit / "work_items.cl").read_text(), targets=["nvptx-opencl:sm_60"])
         settings = read_settings({"targets": list(targets), "programs": project.programs})
@@ -120,10 +124,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--functions", default=".*", help="a regular expression for the whole names of math and sub-group functions"
     )
     parser.add_argument("--samples", type=int, default=2000, help="inputs for each overload, besides its edge cases")
+    parser.add_argument(
+        "--elements",
+        nargs="*",
+        choices=torch_op.ELEMENTS,
+        default=list(torch_op.ELEMENTS),
+        help="the types of examples/torch_op",
+    )
     options = parser.parse_args(argv)
     targets = options.target or ["nvptx", "cpu"]
     try:
-        build_kit(options.output.absolute(), targets, options.functions, options.samples)
+        build_kit(options.output.absolute(), targets, options.functions, options.samples, options.elements)
     except BuildError as error:
         print(error, file=sys.stderr)
         return 1

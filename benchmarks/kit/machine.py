@@ -139,7 +139,7 @@ class Machine:
 
 
 def _address(array: Any) -> np.uint64:
-    return np.uint64(array.__cuda_array_interface__["data"][0])
+    return np.uint64(array.view(np.uint8).__cuda_array_interface__["data"][0])  # It has no name for bfloat16.
 
 
 class Comparison:
@@ -160,7 +160,7 @@ class Comparison:
 
     def line(self, title: str, launches: Mapping[str, Callable[[], None]]) -> tuple[str, str]:
         times = self._machine.seconds(launches)
-        text = f"{title:20}" + "".join(f"{name:>10}{1e6 * each:10.1f} us" for name, each in times.items())
+        text = f"{title:30}" + "".join(f"{name:>10}{1e6 * each:10.1f} us" for name, each in times.items())
         if "nvcc" in times:
             self._ratios.append(times["nvcc"] / times["clcbuild"])
             text += f"{self._ratios[-1]:8.2f}x as fast"

@@ -30,12 +30,13 @@ SECTIONS = {
     "arrays": 20,
     "lanes": 10,
     "frameworks": 80,
-    "launches": 70,
+    "launches": 60,
     "questions": 30,
     "emulator": 30,
-    "accuracy": 100,
-    "classic": 80,
-    "throughput": 70,
+    "accuracy": 90,
+    "classic": 65,
+    "operators": 35,
+    "throughput": 60,
     "portable": 15,
 }
 _STARTING = "@part"

@@ -30,7 +30,8 @@ def kit(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kit") / "kit"
     targets = [f"--target={spec}" for spec in (build.spec, "nvptx:sm_80", "amdgcn:gfx1100")]
     functions = "sqrt|frexp|sub_group_(shuffle|ballot)"
-    assert build_kit.main([str(folder), *targets, "--functions", functions, "--samples", "200"]) == 0
+    smaller = ["--functions", functions, "--samples", "200", "--elements", "float"]
+    assert build_kit.main([str(folder), *targets, *smaller]) == 0
     return folder
 
 
@@ -47,7 +48,7 @@ def test_it_runs_on_the_cpu_without_clcbuild(kit, run_on_cpu):
     result = run_on_cpu(kit, "--patience", "10")
     assert result.returncode == 0, result.stdout + result.stderr
     assert re.search(r"(?m)^ok +sqrt +half 0\.\d\d ulp, float 0\.\d\d ulp, double 0\.\d\d ulp", result.stdout)
-    assert "41 passed, 0 failed" in result.stdout
+    assert "47 passed, 0 failed" in result.stdout
 
 
 @pytest.mark.parametrize(("steps", "passes"), [(2, True), (4, False)])
@@ -112,8 +113,8 @@ def test_it_runs_on_the_stand_in_driver(kit):
 
 def test_nvccs_twins_run_beside_our_kernels(kit):
     path = os.pathsep.join([str(nvidia_file("*/bin/nvcc").parent), os.environ["PATH"]])
-    report = on_stand_in(kit, "cuda", "classic", "throughput", env=os.environ | {"PATH": path})
-    assert len(re.findall(r"from nvcc matches NumPy", report)) == 10
+    report = on_stand_in(kit, "cuda", "classic", "operators", "throughput", env=os.environ | {"PATH": path})
+    assert len(re.findall(r"from nvcc matches NumPy", report)) == 16
     assert re.search(r"sqrt_double +clcbuild.*nvcc.*x as fast", report)
 
 

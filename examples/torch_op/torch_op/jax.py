@@ -25,8 +25,8 @@ def _rms_norm_backward(eps, inputs, grad):
     (x, weight), (count, n) = inputs, _sizes(grad)
     results, parts = (Fresh(x.shape, x.dtype), Fresh((count,), "float32")), -(-count // ROWS_IN_A_PART)
     x_grad, scales = ops.rms_norm_backward.jax(*results, grad, n, x, n, weight, n, eps, global_size=count * GROUP)
-    fresh = Fresh((parts, n), "float32")
-    sums = ops.rms_norm_weight_grad.jax(fresh, grad, n, x, n, scales, count, n, global_size=(n, parts))
+    fresh, columns = Fresh((parts, n), "float32"), n + -n % GROUP
+    sums = ops.rms_norm_weight_grad.jax(fresh, grad, n, x, n, scales, count, n, global_size=(columns, parts))
     return x_grad, sums.sum(0).astype(x.dtype)
 
 

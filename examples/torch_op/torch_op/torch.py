@@ -36,7 +36,7 @@ def _rms_norm_backward(ctx, grad):
     x_grad, scales = x.new_empty(x.shape), x.new_empty(count, dtype=torch.float32)
     parts = scales.new_empty((count + ROWS_IN_A_PART - 1) // ROWS_IN_A_PART, n)
     ops.rms_norm_backward(x_grad, scales, *grads, *rows, weight.contiguous(), n, ctx.eps, global_size=count * GROUP)
-    ops.rms_norm_weight_grad(parts, *grads, *rows, scales, count, n, global_size=(n, parts.shape[0]))
+    ops.rms_norm_weight_grad(parts, *grads, *rows, scales, count, n, global_size=(n + -n % GROUP, parts.shape[0]))
     return x_grad, parts.sum(0).to(x.dtype), None
 
 
