@@ -13,9 +13,13 @@ __all__ = ["job_identity"]
 
 def job_identity(target: Target) -> dict[str, str]:
     """The same on two machines exactly when both would give the same bytes."""
+    return {**toolchain.versions(), **{name: package_digest(name) for name in packages_of(target)}}
+
+
+def packages_of(target: Target) -> list[str]:
+    """Those whose code its jobs run."""
     classes = [kind for kind in type(target).__mro__ if issubclass(kind, Target)]
-    packages = sorted({kind.__module__.partition(".")[0] for kind in classes})
-    return {**toolchain.versions(), **{name: package_digest(name) for name in packages}}
+    return sorted({kind.__module__.partition(".")[0] for kind in classes})
 
 
 @functools.cache

@@ -142,6 +142,9 @@ class Target(ABC):
         """Link what `emit_piece` gave for some of a program's kernels. This too runs in a worker."""
         raise NotImplementedError
 
+    def warm_up(self, arch: Arch) -> None:  # noqa: B027
+        """Load or cache what `lower` and `emit` will need. An idle worker may run this while a user waits for clang."""
+
     def embed(self, variant: Source, arch: Arch) -> Embedded | None:
         """Content made from a variant's source once that has compiled, in place of `emit`'s. This runs in the host."""
         return None

@@ -31,7 +31,7 @@ class InstalledLayers:
         self._once = Once()
 
     def index(self, folder: Path) -> Index:
-        return self._once(folder, lambda: Index(folder))
+        return self._once(folder, _library_index if folder == LIBRARY else lambda: Index(folder))
 
     def plugin_folders(self, spec: Spec) -> list[Path]:
         return self._once(spec, lambda: self._registry.overrides(spec))
@@ -91,6 +91,12 @@ class InstalledLayers:
         own = [Layer(owner, self.index(folder), compile_parts) for owner, folder in folders if owner != library.PLUGIN]
         plugins = [Layer(library.PLUGIN, self.index(each), compile_plugins) for each in self.plugin_folders(spec)]
         return [*plugins, *(forwarding.layer(each, own, compile_text) for each in plugins), *own]
+
+
+@functools.cache
+def _library_index() -> Index:
+    """A process that compiles on demand makes many small builds, each of which would read every file."""
+    return Index(LIBRARY)
 
 
 def number_types_afresh(module: Module) -> Module:

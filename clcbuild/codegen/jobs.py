@@ -105,6 +105,10 @@ def emit(target: Target, arch: Arch, enabled: bool, bitcode: bytes, form: str) -
         return target.emit_piece(module, machine) if form == "piece" else target.emit(module, machine)
 
 
+def warm_up(target: Target, arch: Arch) -> None:
+    target.warm_up(arch)
+
+
 def join(target: Target, arch: Arch, pieces: Sequence[bytes]) -> bytes:
     return target.join(pieces, arch)
 

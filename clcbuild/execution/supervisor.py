@@ -15,7 +15,8 @@ from clcbuild.errors import BuildError
 from clcbuild.execution import limits
 
 #: What nearly every job imports.
-_PRELOADED = ("llvm", "gpu", *(f"codegen.{name}" for name in ("aliasing", "context", "jobs", "printf", "subscripts")))
+_PASSES = ("aliasing", "context", "grouping", "printf", "subscripts", "writes")
+_PRELOADED = ("llvm", "gpu", *(f"codegen.{name}" for name in ("jobs", *_PASSES)))
 
 
 def main() -> NoReturn:

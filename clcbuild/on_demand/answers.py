@@ -6,9 +6,11 @@ observed   the user's files that it depends on; see `clcbuild.project.freshness`
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import os
+import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,10 +18,13 @@ from typing import Any
 
 from clcbuild import toolchain
 from clcbuild.build import Resources, file_states
+from clcbuild.codegen import jobs
 from clcbuild.codegen.pipeline import Built
 from clcbuild.errors import BuildError
+from clcbuild.execution import limits
 from clcbuild.execution.cache import digest
 from clcbuild.frontend import splitting
+from clcbuild.identity import packages_of
 from clcbuild.ir import Module
 from clcbuild.package import manifests
 from clcbuild.project import freshness, recipes
@@ -28,7 +33,7 @@ from clcbuild.project.recipes import Recipe
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import load_settings, split_specs
 from clcbuild.project.sources import HEADER_SUFFIXES
-from clcbuild.target import DerivedTarget
+from clcbuild.target import Spec
 from clcbuild.workers import Workers
 
 Answer = dict[str, Any]
@@ -40,23 +45,28 @@ class Answers:
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
+        self._warm: set[Spec] = set()
 
     @functools.cached_property
     def _registry(self) -> Registry:
         return Registry()
 
     def installation(self) -> Answer:
-        """The drivers, and for those whose devices exist once they are built for, the archs."""
+        """The `kinds` of driver, the `modules` that they need, and the digest of the `runtime` with those."""
         targets = list(self._registry.targets.values())
-        derived = [target for target in targets if isinstance(target, DerivedTarget) and target.driver]
+        modules = {name: str(path) for name, path in manifests.added_modules(targets, targets).items()}
         return {
-            "tools": self._tools(()),
+            "tools": [*self._tools(), *modules.values()],
             "runtime": manifests.runtime_digest(targets),
             "kinds": sorted({target.device_kind for target in targets if target.driver}),
-            "modules": {name: str(path) for name, path in manifests.added_modules(targets, targets).items()},
-            "archs": {target.device_kind: [arch.name for arch in target.archs()] for target in derived},
-            "default_archs": {target.device_kind: list(target.default_archs()) for target in derived},
+            "modules": modules,
         }
+
+    def archs(self, kind: str, name: str) -> Answer:
+        """Among the `archs` that a kind of driver runs, the one of this name, or without a name the default ones."""
+        targets = [target for target in self._registry.targets.values() if target.device_kind == kind]
+        found = [target.arch(each) for target in targets for each in ([name] if name else target.default_archs())]
+        return {"tools": self._tools(), "archs": [arch.name for arch in found if arch]}
 
     def project(self, root: str, targets: str) -> Answer:
         """Each of a project's `programs`, as a family with its recipe. `targets` replace the project's, if any."""
@@ -95,6 +105,7 @@ class Answers:
             (variant,) = recipes.plan_recipe(recipes.narrowed_to(recipe, choice), root, self._registry)
             wanted = [first] if self._knows(first) else []
             specs = [*self._registry.resolve(wanted, variant.family.target_tables)[:1], *variant.specs]
+            self._warm_up(specs[0])
             for name in dict.fromkeys(spec.compiled.target.name for spec in specs):
                 spec = next(spec for spec in specs if spec.compiled.target.name == name)
                 try:
@@ -115,7 +126,7 @@ class Answers:
         """A variant's `binaries`, which may hold only `kernel` if that names one. An unknown arch gives none."""
         started = time.time_ns()
         if not all(map(self._knows, targets)):
-            return {"tools": self._tools(()), "binaries": [], "kernels": {}, "warnings": []}
+            return {"tools": self._tools(), "binaries": [], "kernels": {}, "warnings": []}
         with recipes.laid_out(recipe) as root:
             (variant,) = recipes.plan_recipe(recipes.narrowed_to(recipe, choice, targets), root, self._registry)
             built = self._run(dataclasses.replace(variant, only_kernel=kernel), "binary")
@@ -133,6 +144,17 @@ class Answers:
         name, colon, arch = spec.partition(":")
         return bool(spec) and (self._registry.target(name).arch(arch) is not None if colon else True)
 
+    def _warm_up(self, spec: Spec) -> None:
+        """A launch will probably need code for this one, and a worker has nothing to do while clang runs."""
+
+        def run() -> None:
+            with contextlib.suppress(BuildError):  # A job will meet the same error, and report it.
+                self._workers.run(jobs.warm_up, spec.compiled.target, spec.compiled.arch)
+
+        if spec not in self._warm and limits.job_count() > 1:
+            self._warm.add(spec)
+            threading.Thread(target=run, daemon=True).start()
+
     def _run(self, variant: Variant, form: str) -> Built:
         with Resources(self._registry, workers=self._workers).pipeline() as pipeline:
             (built,) = pipeline.run([variant], form)
@@ -145,6 +167,7 @@ class Answers:
             for name, (_, parameters, required) in manifests.signatures(built).items():
                 kernels.setdefault(name, (name, list(map(tuple, parameters)), required))
         origins = self._origins(variants, variants[0].root, watched, started, is_temporary=bool(recipe["files"]))
+        origins["tools"] = self._tools([spec for variant in variants for spec in variant.specs])
         return origins | {"kernels": kernels, "warnings": [text for built in builds for text in built.warnings]}
 
     def _origins(
@@ -159,8 +182,12 @@ class Answers:
             patterns = set(filter(os.path.isabs, patterns))
         observed = freshness.observe(str(root), (), sorted(patterns))
         observed.update(root="" if is_temporary else str(root), files=file_states(paths, started))
-        return {"observed": observed, "tools": self._tools(plan)}
+        return {"observed": observed, "tools": self._tools()}
 
-    def _tools(self, plan: Sequence[Variant]) -> list[str]:
-        specs = (spec.compiled for variant in plan for spec in variant.specs)
-        return [str(toolchain.LIBRARY), *toolchain.programs(), *self._registry.folders(specs)]
+    def _tools(self, specs: Sequence[Spec] = ()) -> list[str]:
+        """Each process looks at all of these, so a plugin that builds for none of `specs` has only its hooks here."""
+        used = {"clcbuild", *(name for spec in specs for each in (spec, spec.compiled) for name in packages_of(each.target))}
+        places = map(Path, self._registry.folders(()))
+        code = [place / "__init__.py" if place.is_dir() and place.name not in used else place for place in places]
+        overrides = (each for spec in specs for each in self._registry.overrides(spec.compiled))
+        return [*toolchain.programs(), *map(str, [toolchain.LIBRARY, *code, *overrides])]

@@ -26,7 +26,7 @@ class _KeptWorkers(Workers):
 
 
 def main() -> NoReturn:
-    gc.set_threshold(50_000)  # Most objects are made by imports, and live to the end.
+    gc.disable()  # What imports make lives to the end.
     # Ending in good order stops a clang that is still running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -35,6 +35,9 @@ def main() -> NoReturn:
     from clcbuild.on_demand.answers import Answers
 
     answers = Answers(workers)
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
     # From here on nobody reads what is printed, and a generator must not find our questions on its input.
     for stream in range(3):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)

@@ -32,7 +32,4 @@ class Demand:
 
     def archs_named(self, kind: str, name: str) -> Sequence[str]:
         """For such a driver: the arch of this name if it could be built, or without a name the usual ones."""
-        installation = self._compiler.ask("installation")
-        if not name:
-            return installation["default_archs"].get(kind, ())  # type: ignore[no-any-return]
-        return [name] * (name in installation["archs"].get(kind, ()))
+        return self._compiler.ask("archs", kind, name)["archs"]  # type: ignore[no-any-return]

@@ -113,6 +113,11 @@ class Cpu(Target):
 
         return link(pieces, arch, keep_lines=self.line_info)
 
+    def warm_up(self, arch: Arch) -> None:
+        from clcbuild_cpu import linking, lowering  # noqa: F401
+
+        linking.with_support([], platforms.native(arch))
+
     def assembly(self, module: NativeModule, machine: Machine) -> str:
         from clcbuild_cpu.linking import retarget
 

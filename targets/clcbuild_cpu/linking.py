@@ -54,7 +54,7 @@ def generate(module: NativeModule, machine: Machine) -> bytes:
 
 
 def link(code: Sequence[bytes], arch: Arch, *, keep_lines: bool = False) -> bytes:
-    platform, objects = platforms.platform_of(arch), _with_support(code, platforms.native(arch))
+    platform, objects = platforms.platform_of(arch), with_support(code, platforms.native(arch))
     if platform.system == "windows":
         return _link_dll(objects, platform.machine)
     if platform.system == "macos":
@@ -78,7 +78,7 @@ def _link_dylib(objects: Sequence[bytes], machine: str) -> bytes:
     return toolchain.link(["build-lib", *flags, "-femit-bin=linked"], objects, _EMPTY_SDK)
 
 
-def _with_support(code: Sequence[bytes], arch: Arch) -> list[bytes]:
+def with_support(code: Sequence[bytes], arch: Arch) -> list[bytes]:
     objects, wanted = list(code), [_FOR_DRIVER]
     objects += [_compile(path, arch) for path in wanted]
     for content in objects:
