@@ -3,7 +3,7 @@
     python benchmarks/compile_speed.py [text] [edit] [hook] [--kernels NAME ...] [--runs N]
 
 Each time is taken in a new process that has imported NumPy and has the text and the arrays. It covers the rest: the
-import of clcbuild, PyOpenCL or the package, the context, compiling, one launch, and having the result in NumPy's arrays.
+import of clcbuild, PyOpenCL or the package, the context, compiling, one launch, and the result in NumPy's arrays.
 The sides take turns, and every result is checked. The arrays are small, so that the kernel's own time hardly counts.
 """
 
@@ -107,7 +107,9 @@ def hook_case(folder: Path, request: argparse.Namespace) -> None:
     bench = Bench(folder, sys.executable, time.perf_counter, with_peer=False)
     projects = {"one small file": [SAXPY], "five real files": real(corpus.PEER_FILES[:5])}
     for back_end, (module, *_) in BACK_ENDS.items():
-        command = [sys.executable, "-c", f"import {module} as back_end; back_end.build_wheel('out')"]
+        # Once a project names any hook, hatchling loads every installed one. Another's import is not our cost.
+        others = "import scikit_build_core.hatch.hooks; " * (back_end == "hatchling")
+        command = [sys.executable, "-c", f"{others}import {module} as back_end; back_end.build_wheel('out')"]
         times: dict[str, list[float]] = {title: [] for title in ["", *projects]}
         for title, runs in times.items():
             shutil.rmtree(folder / "build", ignore_errors=True)

@@ -1,24 +1,32 @@
 """A project with a `[tool.clcbuild]` table, as the hook of a build back end sees it."""
 
+from __future__ import annotations
+
 import functools
 import io
 import os
+import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from clcbuild.build import Resources, Result, build_package, write_empty_package
 from clcbuild.errors import BuildError
 from clcbuild.package import editable_finder
-from clcbuild.package.output import check_name_is_free
+from clcbuild.package.kept_builds import Inputs, Kept, KeptBuilds
+from clcbuild.package.output import check_name_is_free, replacing
+from clcbuild.package.results import Result
 from clcbuild.project.hooks import back_end, packaging_warning
-from clcbuild.project.plan import Variant, make_plan
-from clcbuild.project.registry import Registry
 from clcbuild.project.settings import load_settings, package_folder, read_pyproject
 from clcbuild.project.sources import is_installed, listed, neighbours, with_includes
 from clcbuild.runtime import INDEX
+from clcbuild.source import Generated
+
+# Planning and building are imported on use, since a project that has not changed needs neither.
+if TYPE_CHECKING:
+    from clcbuild.project.plan import Variant
+    from clcbuild.project.registry import Registry
 
 __all__ = ["INDEX", "Project", "back_end", "packaging_warning", "read_pyproject"]
 
@@ -35,14 +43,29 @@ class Project:
         self.package_path = Path(*self.settings.package.split("."))
         usual = package_folder(self.root, self.settings)
         self.folder = self.root / (locate(self.settings.package) if locate else usual)
-        self._registry = Registry()
+        self._found: Kept | None = None
+
+    @functools.cached_property
+    def _registry(self) -> Registry:
+        from clcbuild.project.registry import Registry
+
+        return Registry()
+
+    @functools.cached_property
+    def _earlier(self) -> Kept | None:
+        """The last build for a wheel, if nothing has changed since."""
+        return KeptBuilds(self.settings, self.root, "").find()
 
     @functools.cached_property
     def _plan(self) -> list[Variant]:
+        from clcbuild.project.plan import make_plan
+
         return make_plan(self.settings, self.root, self._registry)
 
     def platform_tag(self) -> str:
         """The platform that its wheel needs, which is `any` without CPU code."""
+        if kept := self._found or self._earlier:
+            return kept.platform_tag
         tags = {spec.arch.platform_tag for variant in self._plan for spec in variant.specs}
         return ".".join(sorted(tags - {""})) or "any"
 
@@ -56,12 +79,33 @@ class Project:
 
     def build_empty(self, output: Path) -> None:
         """Write a package with no binaries, which compiles each of the project's programs as that is used."""
+        from clcbuild.build import write_empty_package
+
         write_empty_package(self.settings, self.root, output, self._registry)
 
     def _build(self, output: Path, *, watch: bool) -> Result:
         check_name_is_free(self.folder)
         Project.builds += 1
-        return build_package(self.settings, self.root, output, Resources(self._registry), watch=watch)
+        builds = KeptBuilds(self.settings, self.root, os.path.relpath(output, self.root) if watch else "")
+        self._found = kept = builds.find()
+        if kept:
+            with replacing(output) as folder:
+                _fill(folder, kept.files)
+            sys.stderr.writelines(f"{warning}\n" for warning in kept.result["warnings"])
+            return Result(**kept.result)
+        from clcbuild.build import Resources, build_package
+
+        result = build_package(self.settings, self.root, output, Resources(self._registry), watch=watch)
+        if result.repeatable:
+            inputs = [each for each, _ in self._inputs()]
+            builds.keep(Kept(dict(_contents(output)), vars(result), self.platform_tag(), inputs))
+        return result
+
+    def _inputs(self) -> list[tuple[Inputs, Generated]]:
+        if kept := self._earlier:
+            return [(each, Generated()) for each in kept.inputs]
+        found = ((Inputs(each.sources, each.include_dirs, each.overrides), each.generated) for each in self._plan)
+        return list(dict.fromkeys(found))
 
     def build_editable(self) -> dict[str, bytes]:
         """Build in place, and return the files that the top of an editable wheel needs.
@@ -109,13 +153,13 @@ class Project:
         With `complete`, a source outside the project is an error.
         """
         files: set[Path] = set()
-        for variant in self._plan:
+        for variant, generated in self._inputs():
             folders = [*variant.include_dirs, *(source.parent for source in variant.sources)]
-            searched = listed(self.root, variant.generated.patterns)
-            roots = [*variant.sources, *variant.generated.inputs, *searched]
+            searched = listed(self.root, generated.patterns)
+            roots = [*variant.sources, *generated.inputs, *searched]
             roots += [path for folder in variant.overrides for path in folder.rglob("*") if path.is_file()]
             roots += neighbours(folders)
-            files |= with_includes(filter(self._is_own, roots), variant.generated.text, self.root, variant.include_dirs)
+            files |= with_includes(filter(self._is_own, roots), generated.text, self.root, variant.include_dirs)
             # From an sdist, a generator would find nothing in a folder outside, and might not complain.
             for source in [*variant.sources, *filter(Path.is_file, searched)]:
                 if complete and not self._is_own(source) and not is_installed(source):
@@ -124,6 +168,13 @@ class Project:
 
     def _is_own(self, path: Path) -> bool:
         return Path(os.path.normpath(path)).is_relative_to(self.root) and not is_installed(path) and path.is_file()
+
+
+def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
+    for parent in dict.fromkeys(map(os.path.dirname, files)):
+        (folder / parent).mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
 
 
 def _contents(folder: Path) -> Iterator[tuple[str, bytes]]:

@@ -6,7 +6,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,11 @@ from clcbuild.execution import limits
 from clcbuild.execution.progress import Progress
 from clcbuild.execution.timings import Timings
 from clcbuild.package.output import replacing
+from clcbuild.package.results import Result
 from clcbuild.package.writer import PackageWriter
 from clcbuild.project import freshness
 from clcbuild.project.hooks import packaging_warning
+from clcbuild.project.observing import UNSETTLED, file_states
 from clcbuild.project.plan import Variant, make_plan
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import Settings, environment_targets, load_settings, read_settings
@@ -28,8 +30,6 @@ from clcbuild.toolchain import LIBRARY
 from clcbuild.workers import Executor, Workers
 
 __all__ = ["Registry", "Resources", "Result", "Settings", "build_package", "load_settings", "read_settings"]
-
-_UNSETTLED = "saved during the build"
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,6 @@ class Resources:
             self.registry.executor(self.scheduler) if self.scheduler else self.workers or Workers(self.jobs)
         )
         return contextlib.closing(Pipeline(self.registry, executor, self.jobs, self.timings))
-
-
-@dataclass(frozen=True)
-class Result:
-    inputs: tuple[str, ...]
-    """The user's sources, and the headers that they included."""
-    warnings: tuple[str, ...]
-    observed: dict[str, Any]
-    """The state of each file and pattern that decided the result; see `clcbuild.project.freshness`."""
-    tools: tuple[str, ...]
-    """The files and folders of the toolchain, the library and the plugins."""
-    repeatable: bool
-    """False if a generator ran, since it may depend on anything."""
 
 
 def build_package(
@@ -118,7 +105,7 @@ def build_package(
                 program: sorted(places[path] for path in files if path in places)
                 for program, files in own_files.items()
             }
-            writer.watch(record | {"targets": chosen, "pyproject": [whole, None if whole == _UNSETTLED else table]})
+            writer.watch(record | {"targets": chosen, "pyproject": [whole, None if whole == UNSETTLED else table]})
     specs = (spec.compiled for variant in plan for spec in variant.specs)
     tools = (str(LIBRARY), *toolchain.programs(), *resources.registry.folders(specs))
     repeatable = not any(variant.generated.reference for variant in plan)
@@ -131,20 +118,7 @@ def write_empty_package(settings: Settings, root: Path, output: Path, registry: 
         writer = PackageWriter(folder, registry, settings.package)
         writer.finish(may_compile=True)
         record = _relocatable({"files": {}, "patterns": {}}, root.absolute(), output)
-        writer.watch(record | {"programs": {}, "targets": "", "pyproject": [_UNSETTLED, None]})
-
-
-def file_states(paths: Iterable[str], started: int) -> dict[str, str | None]:
-    own = sorted(path for path in paths if not path.startswith(str(LIBRARY)))
-    states: dict[str, str | None] = freshness.observe("", own, ())["files"]
-    for path, state in states.items():
-        if state and started <= _last_change(os.stat(path)) <= time.time_ns():
-            states[path] = _UNSETTLED
-    return states
-
-
-def _last_change(status: os.stat_result) -> int:
-    return status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns  # Windows has the time of creation there.
+        writer.watch(record | {"programs": {}, "targets": "", "pyproject": [UNSETTLED, None]})
 
 
 def _relocatable(observed: dict[str, Any], root: Path, output: Path) -> dict[str, Any]:

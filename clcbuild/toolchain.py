@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from clcbuild.errors import BuildError
-from clcbuild.execution import limits
+from clcbuild.execution import distributions, limits
 from clcbuild.execution.cache import Cache, digest, digest_of_files
 
 __all__ = ["LIBRARY", "LLVM_MAJOR", "cached", "link", "link_shared", "package_folder", "run_clang"]
@@ -71,9 +71,7 @@ def versions() -> dict[str, str]:
 
 @functools.cache
 def _package_versions() -> dict[str, str]:
-    from importlib.metadata import version
-
-    return {name: version(name) for name in ("ziglang", "llvmlite")}
+    return {name: distributions.version(name) for name in ("ziglang", "llvmlite")}
 
 
 def _file_identity(program: str) -> str:
@@ -88,7 +86,6 @@ def cached(key_parts: Iterable[object], make: Callable[[], T]) -> T:
     and `Path`s, which stand for the content of a file or of a folder. Pass `Path(__file__)` to cover `make` itself.
     """
     parts = [digest_of_files(part) if isinstance(part, Path) else part for part in key_parts]
-    # Not `versions`: reading those costs a worker about as much as a run of clang.
     cache, key = Cache(), digest("cached", list(map(_file_identity, programs())), *parts)
     result: T | None = cache.get(key)
     if result is None:

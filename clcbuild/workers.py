@@ -44,9 +44,11 @@ class _Worker:
 
     def __init__(self, requests: int, replies: int, log: IO[bytes]) -> None:
         self._requests, self._replies, self._log = open(requests, "wb"), open(replies, "rb"), log  # noqa: SIM115
+        self.calls = 0
 
     def call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, str | None]:
         """The result, or the message of the error that the job raised."""
+        self.calls += 1
         start = os.fstat(self._log.fileno()).st_size
         try:
             pickle.dump((function, arguments), self._requests)
@@ -116,7 +118,8 @@ class Workers:
                 raise BuildError("the build was stopped")
             if not self._idle:
                 self._start()
-            worker = self._idle.pop()
+            worker = max(self._idle, key=lambda each: each.calls)  # It has loaded the most of what jobs need.
+            self._idle.remove(worker)
         result, failure = worker.call(function, arguments)
         with self._lock:
             self._idle.append(worker)

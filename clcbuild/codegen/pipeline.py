@@ -67,7 +67,7 @@ class Pipeline:
     """The machinery of one build, which `close` ends. It closes `executor` too."""
 
     def __init__(self, registry: Registry, executor: Executor, job_count: int, measured: Timings) -> None:
-        self._executor, self._timings = executor, measured
+        self._executor, self._timings, self._job_count = executor, measured, job_count
         self._cache = Cache()
         cores = threading.Semaphore(job_count)
         self._job_slots = threading.Semaphore(executor.remote_slots) if executor.remote_slots else cores
@@ -99,6 +99,8 @@ class Pipeline:
         `form` is `binary`, or `llvm` or `asm` for the code as text, or `signatures` for no code. Clang sees all of them
         first, which takes a small part of the time, so that all its errors come at once.
         """
+        if sum(len(variant.specs) for variant in plan) == 1:
+            self._front_end.idle_cores = self._job_count
         plan = self._settled(plan)
         progress = progress or Progress()
         kept = deque(map(self.units, plan[:_MOST_KEPT]))  # The others find clang's output again in the cache.

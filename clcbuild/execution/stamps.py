@@ -1,8 +1,6 @@
 """Tells cheaply, without reading them, that tools or outputs are still the files that they were."""
 
-import functools
 import os
-import zlib
 from collections.abc import Iterable, Iterator
 
 
@@ -26,11 +24,3 @@ def _statuses(path: str) -> Iterator[os.stat_result]:
                     yield from _statuses(entry.path)
     except OSError:
         return  # What is missing changes the stamp by that.
-
-
-@functools.cache
-def of_distributions(folders: tuple[str, ...]) -> int:
-    """Of the names and versions of what is installed in these folders, any of which may be a plugin."""
-    names = (name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
-    found = {name for name in names if name.endswith((".dist-info", ".egg-info"))}
-    return zlib.crc32(ascii(sorted(found)).encode())

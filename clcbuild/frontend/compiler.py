@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import os
 import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -84,6 +86,8 @@ class FrontEnd:
         self._cache, self._slots, self._timings, self._on_miss = cache, slots, measured, on_miss
         self._identity = digest(toolchain.versions(), package_digest("clcbuild"))
         self._clang = Clang()
+        self.idle_cores = 1
+        """How many a list of jobs may take. With many variants or archs, the others keep them busy."""
         self._states: dict[str, str | None] = {}
 
     def close(self) -> None:
@@ -145,7 +149,10 @@ class FrontEnd:
         One clang takes them all, because it needs longer to start than to compile most files of the library.
         """
         results = {job: known for job in jobs if (known := self._recall(job))}
-        while missing := [job for job in jobs if job not in results][:_MOST_TOGETHER]:
+        wanted = list(dict.fromkeys(job for job in jobs if job not in results))
+        count = max(math.ceil(len(wanted) / _MOST_TOGETHER), min(self.idle_cores, len(wanted) // 2))
+
+        def run(missing: list[Compilation]) -> None:
             with self._slots, self._timings.measure(program, stage), tempfile.TemporaryDirectory() as folder:
                 inputs = [Path(folder, f"{index}.cl") for index in range(len(missing))]
                 for path, job in zip(inputs, missing, strict=True):
@@ -154,6 +161,10 @@ class FrontEnd:
             for job, (text, files) in zip(missing, outputs, strict=True):
                 own = [path for path in files if not path.startswith(folder)]
                 results[job] = self._store(job, Output(private_pointers.mended(text, is_broken=False), own), "")
+
+        if wanted:
+            with ThreadPoolExecutor(self.idle_cores) as threads:
+                list((threads.map if count > 1 else map)(run, (wanted[start::count] for start in range(count))))
         return [results[job] for job in jobs]
 
     def _key(self, job: Compilation, places: _Places) -> str:

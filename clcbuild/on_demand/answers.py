@@ -17,17 +17,18 @@ from pathlib import Path
 from typing import Any
 
 from clcbuild import toolchain
-from clcbuild.build import Resources, file_states
 from clcbuild.codegen import jobs
-from clcbuild.codegen.pipeline import Built
+from clcbuild.codegen.pipeline import Built, Pipeline
 from clcbuild.errors import BuildError
 from clcbuild.execution import limits
 from clcbuild.execution.cache import digest
+from clcbuild.execution.timings import Timings
 from clcbuild.frontend import splitting
 from clcbuild.identity import packages_of
 from clcbuild.ir import Module
 from clcbuild.package import manifests
 from clcbuild.project import freshness, recipes
+from clcbuild.project.observing import file_states
 from clcbuild.project.plan import Variant, make_plan
 from clcbuild.project.recipes import Recipe
 from clcbuild.project.registry import Registry
@@ -156,7 +157,7 @@ class Answers:
             threading.Thread(target=run, daemon=True).start()
 
     def _run(self, variant: Variant, form: str) -> Built:
-        with Resources(self._registry, workers=self._workers).pipeline() as pipeline:
+        with contextlib.closing(Pipeline(self._registry, self._workers, limits.job_count(), Timings())) as pipeline:
             (built,) = pipeline.run([variant], form)
         return built
 
@@ -186,7 +187,8 @@ class Answers:
 
     def _tools(self, specs: Sequence[Spec] = ()) -> list[str]:
         """Each process looks at all of these, so a plugin that builds for none of `specs` has only its hooks here."""
-        used = {"clcbuild", *(name for spec in specs for each in (spec, spec.compiled) for name in packages_of(each.target))}
+        targets = (each.target for spec in specs for each in (spec, spec.compiled))
+        used = {"clcbuild", *(name for target in targets for name in packages_of(target))}
         places = map(Path, self._registry.folders(()))
         code = [place / "__init__.py" if place.is_dir() and place.name not in used else place for place in places]
         overrides = (each for spec in specs for each in self._registry.overrides(spec.compiled))

@@ -13,7 +13,7 @@ import sys
 import zlib
 from typing import Any
 
-from clcbuild.execution import stamps
+from clcbuild.execution import distributions, stamps
 from clcbuild.execution.cache import Cache
 
 Answer = dict[str, Any]
@@ -49,7 +49,7 @@ def has_changed(answer: Answer) -> bool:
 
 
 def _spell(topic: str, arguments: tuple[object, ...]) -> bytes:
-    surroundings = __file__, stamps.of_distributions(tuple(sys.path)), [os.environ.get(name) for name in _VARIABLES]
+    surroundings = __file__, distributions.stamp(tuple(sys.path)), [os.environ.get(name) for name in _VARIABLES]
     return ascii((topic, arguments, surroundings)).encode()
 
 

@@ -17,7 +17,7 @@ import weakref
 from typing import Any
 
 from clcbuild.errors import BuildError
-from clcbuild.execution import limits, stamps
+from clcbuild.execution import distributions, limits
 from clcbuild.runtime import host
 
 Answer = dict[str, Any]
@@ -77,7 +77,7 @@ class Compilers:
         own = {"CLCBUILD_CACHE_DIR": host.cache_folder(), "PYTHONPATH": os.pathsep.join(path)}
         environment = {**os.environ, **{name: text for name, text in own.items() if os.path.isabs(text)}}
         variables = {name: text for name, text in environment.items() if name.startswith("CLCBUILD_")}
-        settings, request = (variables, stamps.of_distributions(tuple(sys.path))), (topic, arguments, environment, path)
+        settings, request = (variables, distributions.stamp(tuple(sys.path))), (topic, arguments, environment, path)
         with self._slots:
             reply = self._ask_idle(settings, request) or self._ask(_Compiler(settings, environment), request)
         answer, failure = reply
