@@ -48,6 +48,15 @@ _ADVICE = {
     r"(?:incompatible type|invalid operands|arithmetic or pointer type).*float8_e\dm\d|float8_e\dm\d.*arithmetic": (
         "float8 only holds a number; use convert_float(x), and convert_float8_e4m3(x) or its kin to go back"
     ),
+    "unknown type name '(?:template|class|namespace|constexpr|using)'": (
+        'for C++, end the file\'s name in .clcpp, or set std = "CLC++2021"'
+    ),
+    "kernel functions cannot be used in a template": (
+        "let a plain kernel call the template, with its type from a macro that `variants` lists"
+    ),
+    r"'(?:c(?:std\w+|math|float|limits)|type_traits|limits|utility|array|algorithm)' file not found": (
+        "C++ for OpenCL has no standard library; the built-ins and their types need no header"
+    ),
     r"call to '\w+' is ambiguous": "cast the arguments to the one type that you mean, as in sqrt((float)n)",
     _GENERIC_TO_PRIVATE: "a parameter that is written as an array points to private memory; write it as `T *name`",
     r"(?:passing|assigning|initializing) '(?![^']*__generic).*changes address space": (

@@ -14,7 +14,7 @@ _BRACKETS = _OPENING | _CLOSING
 _FLAT = r'[(\[{<][^"()\[\]{}<>]*+[)\]}>]'
 _NESTED = r'[(\[{<](?:[^"()\[\]{}<>]++|' + _FLAT + r")*+[)\]}>]"
 #: A word takes in its strings, and its groups to a depth of two. So most lines need no counting of brackets.
-_TOKEN = re.compile(r'(?:ptr (?=addrspace))?(?:[^"()\[\]{}<>\s,]++|"[^"]*"|' + _NESTED + r")++|\S")
+_TOKEN = re.compile(r'(?:ptr (?=addrspace\())?(?:[^"()\[\]{}<>\s,]++|"[^"]*"|' + _NESTED + r")++|\S")
 #: Whatever can stand for something that is defined elsewhere. Strings are matched so that they are passed over.
 _REFERENCE = re.compile(rf'([@%]{NAME}|[!#]\d+|addrspace\(\d+\)|"[^"]*")')
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*"')

@@ -23,6 +23,7 @@ inline int prime(int at) {
 
 struct Named { char tag; };
 struct Point : Named { float x; Point(float at) : x(at) {} };
+constexpr struct { int grid[2][4]; } tables = {{{9, 9, 9, 9}, {100, 200, 300, 400}}};
 enum class Way : uchar { up, down };
 
 template <int N> constexpr int factorial = N * factorial<N - 1>;
@@ -39,6 +40,8 @@ kernel void language(global float *restrict out, global const shapes::Box<float>
   barrier(CLK_LOCAL_MEM_FENCE);
   float whole, step = way == Way::down ? -point.x : point.x;
   float moved = twice([=](float x) { return x + step; }, shared[3 - i]) + fract(2.5f, &whole);
+  constexpr int own[] = {0, 1000, 0, 0};
+  moved += tables.grid[1][i] + [](size_t at) { return own[at]; }(i);
   out[i] = moved + count + factorial<4> + larger(point.tag + 0, 1) + whole + work_group_reduce_add(1);
 }
 """
@@ -54,7 +57,7 @@ def test_templates_classes_lambdas_and_namespaces_run(build_each):
     )
     point["tag"], point["x"] = 9, 0.25
     kernel(out := np.zeros(4, np.float32), boxes, point, 1, global_size=4, local_size=4)
-    assert out.tolist() == [each - 0.5 + 0.5 + 11 + 24 + 9 + 2 + 4 for each in (4 + 7, 3 + 5, 2 + 3, 1 + 2)]
+    assert out.tolist() == [each - 0.5 + 0.5 + 11 + 24 + 9 + 2 + 4 for each in (111, 1208, 305, 403)]
 
 
 def test_a_clcpp_file_is_cpp_beside_the_projects_opencl_c_with_overrides_and_in_pieces(make):
@@ -107,6 +110,8 @@ def test_a_constexpr_constructor_gives_a_program_scope_object_its_value(build):
             "undefined reference to 'a::S::lost",
         ),
         ("template <class T> T f(T x) { return x.y; }\nkernel void k() { f(1); }", r"main.cl:1:.*not a structure"),
+        ("template <class T> kernel void k(global T *p) {}", "note: let a plain kernel call the template"),
+        ("#include <cstdint>", "note: C.. for OpenCL has no standard library"),
         ("kernel void k(global int &one) { one = 1; }", "cannot take the parameter '__global int & one'"),
     ],
 )

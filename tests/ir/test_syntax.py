@@ -17,3 +17,8 @@ _NESTED = st.recursive(
 def test_a_list_splits_only_at_its_own_commas(items):
     assert syntax.fields(f"f({', '.join(items)}) #0, (x)") == [[f"f({', '.join(items)})", "#0"], ["(x)"]]
     assert [" ".join(words) for words in syntax.fields(", ".join(items))] == items
+
+
+def test_a_cast_after_a_plain_pointers_type_is_not_its_address_space():
+    cast = "addrspacecast (ptr addrspace(3) @x to ptr)"
+    assert syntax.words(f"ptr {cast}") == ["ptr", *cast.split(" ", 1)]

@@ -37,6 +37,12 @@ def test_a_program_can_call_each_by_the_same_symbol(checker, std):
     assert describe(checker.uncallable(chosen, std)) == []
 
 
+def test_cpp_calls_them_by_the_same_symbols():
+    with Checker(SPECS[1]) as checker:
+        overloads = [each for std in STANDARDS for each in sample(added_by(checker.spec.arch, std), 12, "C++")]
+        assert describe(checker.uncallable(overloads, "CLC++2021")) == []
+
+
 @pytest.mark.parametrize(("std", "count"), [("CL1.2", 8), ("CL2.0", 1), ("CL3.0", 1)])
 def test_a_sample_comes_through_code_generation(checker, std, count):
     chosen = sample(added_by(checker.spec.arch, std), count, checker.spec_name)

@@ -76,6 +76,8 @@ class Checker:
         if not overloads:
             return
         lines = [sources.forwarder(overload, f"call_{index}") for index, overload in enumerate(overloads)]
+        if "++" in std:
+            lines = [f'extern "C" {line}' for line in lines]
         refused = {}
         try:
             module = self._compile(lines, std)
