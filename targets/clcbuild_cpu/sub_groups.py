@@ -51,7 +51,7 @@ def define(module: Module, kernels: Sequence[Kernel], machine: Machine, setting:
 def _returning(name: str, value: Value) -> Function:
     out = Builder()
     out.ret(value)
-    return Function.define(name, value.type, (), out.blocks).inlined()
+    return Function.define(name, value.type, (), out.blocks, "internal").inlined()
 
 
 def _size_for(module: Module, kernel: Kernel, machine: Machine, setting: int | None) -> int:

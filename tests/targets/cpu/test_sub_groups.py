@@ -42,7 +42,8 @@ REQUIRES(32) kernel void scans(global int *data) {
 
 @pytest.fixture(scope="module")
 def program(build):
-    return build(SOURCE, std="CL3.0")
+    """It is long enough to be built in pieces, which are then linked."""
+    return build(SOURCE + "".join(f"SUMS(more_{n}, x = across(x))" for n in range(4)), std="CL3.0")
 
 
 @pytest.mark.parametrize(
