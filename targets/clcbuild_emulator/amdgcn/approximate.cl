@@ -3,7 +3,9 @@
 #include "functions.h"
 
 // Floats: 1 ulp, and subnormals are flushed in any mode.
-static float one_ulp(Erring erring, double exact) { return flushed(off_by_ulps(erring, exact, 1)); }
+static __attribute__((always_inline)) float one_ulp(Erring erring, double exact) {
+  return flushed(off_by_ulps(erring, exact, 1));
+}
 
 // Powers of two are exact, as the example -2 is. LLVM's integer division needs that, and bears any other error.
 float v_rcp_f32(Erring erring, float x) { return one_ulp(as_uint(x) << 9 ? erring : EXACT, 1.0 / flushed(x)); }

@@ -6,7 +6,7 @@
 #define PI 3.14159265358979323846
 #define LN2 0.693147180559945309417
 
-static inline double true_exp2(double x) {
+static inline __attribute__((always_inline)) double true_exp2(double x) {
   double limited = clamp(x, -1100.0, 1100.0), whole = rint(limited), part = (limited - whole) * LN2, sum = 1;
 #pragma unroll
   for (int n = 14; n; n--)
@@ -15,7 +15,7 @@ static inline double true_exp2(double x) {
 }
 
 // ln m = 2 atanh((m - 1) / (m + 1)), for m near 1.
-static inline double true_log2(double x) {
+static inline __attribute__((always_inline)) double true_log2(double x) {
   int exponent = exponent_of(x * 0.70710678118654752);
   double m = scaled(x, -exponent), t = (m - 1) / (m + 1), sum = 0;
 #pragma unroll

@@ -24,6 +24,11 @@ def attached(instruction: Instruction, key: str, node: str) -> Instruction:
     return replace(instruction, metadata=((key, node), *others))
 
 
+def without(instruction: Instruction, key: str) -> Instruction:
+    others = tuple(each for each in instruction.metadata if each[0] != key)
+    return instruction if others == instruction.metadata else replace(instruction, metadata=others)
+
+
 class Lines:
     """Those of one module."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from clcbuild import ir
 from clcbuild.ir import Function, Instruction, Module, Value
@@ -13,9 +12,9 @@ from clcbuild.llvm import Machine
 from clcbuild_emulator.notes import Frame, KernelNotes, Kind, Note, Notes, Reach
 from clcbuild_emulator.tracing import neighbours, ordering, returns
 from clcbuild_emulator.tracing.addresses import size_of
-from clcbuild_emulator.tracing.lines import Lines, attached, record
+from clcbuild_emulator.tracing.lines import Lines, attached, record, without
 from clcbuild_emulator.tracing.marks import ASKED_FOR
-from clcbuild_emulator.tracing.objects import Objects
+from clcbuild_emulator.tracing.objects import Objects, as_symbol
 from clcbuild_emulator.tracing.places import PRIVATE_NAME
 from clcbuild_emulator.vocabulary import Space, Trait
 
@@ -24,17 +23,14 @@ _INTRINSICS: dict[Kind, tuple[str, ...]] = {
     "copy": ("llvm.memcpy", "llvm.memmove", "llvm.memset"),
     "barrier": ("llvm.amdgcn.s.barrier", "llvm.nvvm.barrier", "llvm.r600.group.barrier"),
     "shuffle": ("llvm.amdgcn.readlane", "llvm.amdgcn.ds.bpermute", "llvm.amdgcn.ds.swizzle", "llvm.nvvm.shfl"),
-    "other": (
-        "llvm.trap",
-        "llvm.debugtrap",
-        "llvm.ubsantrap",
-        "llvm.nvvm.vote",
-        "llvm.nvvm.redux",
-        "llvm.nvvm.bar.warp",
-    ),
+    "other": ("llvm.trap", "llvm.debugtrap", "llvm.nvvm.vote", "llvm.nvvm.redux", "llvm.nvvm.bar.warp"),
 }
-#: The opcodes of the instructions that must be read: those that may get a note, and those that say where to go next.
-_READ = (*_ACCESSES, "call", "fence", "alloca", "br", "switch")
+_SELECTORS = (
+    *_ACCESSES,
+    "call asm",
+    *ordering.SELECTORS,
+    *(f"@{name}*" for names in _INTRINSICS.values() for name in names),
+)
 _WIDEST_WAVE = 64
 #: From gfx10 on, the accesses after an `s_clause` all get the line of the first. That instruction is only a hint to the
 #: wave's scheduler, and is added when all others have their registers and their order.
@@ -49,7 +45,7 @@ class Numbering:
         self.module, self._lines = module, Lines(module)
         self.objects = Objects(module, machine, self._lines)
         # Several pieces may be linked into one binary, and each has other kernels.
-        self._file_name = f"notes of {min((each.name for each in self.objects.kernels), default='')}".replace('"', "")
+        self._file_name = f"notes {min(self.objects.first_arguments, default='').encode().hex()}"
         self._file = self._lines.define(record("DIFile", filename=f'"{self._file_name}"', directory='""'))
         self._notes: list[Note] = []
         self._stretches = 0
@@ -68,32 +64,35 @@ class Numbering:
             frames = (self._lines.frame(subprogram, self._lines.fields(subprogram)),) if subprogram else ()
             entry = Note("other", frames, Trait.COMMITS.value * (returns.COMMITS in kernel.attachments))
             first, variables = self.objects.first_arguments[kernel.name], self.objects.of_kernel(kernel.name)
-            kernels[kernel.name] = KernelNotes(entry, first, variables, offsets[kernel.name])
+            kernels[as_symbol(kernel.name)] = KernelNotes(entry, first, variables, offsets[kernel.name])
         return Notes(self._file_name, self._notes, kernels, self.objects.count)
 
     def _numbered(self, function: Function) -> Function:
         subprogram = function.attachments.get("dbg") or self._new_subprogram(function)
         scope = self._lines.define(record("DILexicalBlockFile", scope=subprogram, file=self._file, discriminator=0))
-        blocks = function.blocks if self._is_bundled else function.blocks_reading(*_READ)
-        is_kernel = function.name in self.objects.first_arguments
-        swapped = {each.address.text for each in function.find("cmpxchg")}
-        barriers = {each.attachment("dbg") for each in function.find(*(f"@{name}*" for name in _INTRINSICS["barrier"]))}
-        order = functools.partial(self._orderings, function, barriers)
+        blocks = function.blocks if self._is_bundled else function.blocks_reading("br", "switch")
+        callees = (f"@{name}" for name in function.references if name in self.module.functions)
+        wanted = {each.source: each for each in function.find(*_SELECTORS, *callees)}
+        found = {
+            label: [(index, wanted[each.source]) for index, each in enumerate(block) if each.source in wanted]
+            for label, block in blocks.items()
+        }
+        swapped = {each.address.text for each in wanted.values() if each.op == "cmpxchg"}
+        barriers = {each.attachment("dbg") for each in wanted.values() if _kind(each) == "barrier"}
+        steps = {label: [self._step(function, each, barriers) for _, each in own] for label, own in found.items()}
+        at_entry = 0 if function.name in self.objects.first_arguments else self._unseen_orderings
+        stretches = ordering.stretches(steps, {label: block[-1].labels for label, block in blocks.items()}, at_entry)
+        if self._is_bundled:  # A bundle has the line of its first instruction that has one.
+            blocks = {label: [without(each, "dbg") for each in block] for label, block in blocks.items()}
         first = self._stretches
-        for label, index, stretch, orderings in list(
-            ordering.stretches(blocks, order, self._acts, self._is_stop, 0 if is_kernel else self._unseen_orderings)
-        ):
-            instruction = blocks[label][index]
-            if kind := self._kind(instruction):
-                note = self._note(function, instruction, kind, swapped)
-                self._notes.append(note._replace(stretch=first + stretch, orderings=int(orderings)))
+        places = ((label, *each) for label, own in found.items() for each in own)
+        for (label, index, instruction), (stretch, orderings) in zip(places, stretches, strict=True):
+            if kind := _kind(instruction):
                 self._stretches = first + stretch
+                note = self._note(function, instruction, kind, swapped)
+                self._notes.append(note._replace(stretch=self._stretches, orderings=int(orderings)))
                 location = record("DILocation", line=len(self._notes), scope=scope)
                 blocks[label][index] = attached(instruction, "dbg", location)
-            elif self._is_bundled and instruction.attachment("dbg"):
-                # A bundle has the line of its first instruction that has one.
-                others = tuple(each for each in instruction.metadata if each[0] != "dbg")
-                blocks[label][index] = replace(instruction, metadata=others)
         entry = next(iter(blocks.values()))
         entry[-1:-1] = self._declarations(function, subprogram)
         numbered = function.with_blocks(blocks).with_attributes(_NO_CLAUSES)
@@ -117,36 +116,23 @@ class Numbering:
                 text = f"call void @llvm.dbg.declare({', '.join(map(str, operands))})"
                 yield Instruction("call", verbatim=text, metadata=(("dbg", location),))
 
-    def _kind(self, instruction: Instruction) -> Kind | None:
-        if instruction.op != "call":
-            return _ACCESSES.get(instruction.op)
-        if instruction.asm:
-            return "other" if instruction.asm.template else None
-        if not instruction.callee.startswith("llvm."):
-            return "call"
-        return next((kind for kind, starts in _INTRINSICS.items() if instruction.callee.startswith(starts)), None)
-
-    def _orderings(self, function: Function, barriers: set[str | None], instruction: Instruction) -> int:
-        if instruction.op not in (*_ACCESSES, "call", "fence"):
-            return 0
-        if instruction.scope == "workgroup" and instruction.op == "fence" and instruction.attachment("dbg") in barriers:
-            return 0  # It is part of the barrier, which does all that and more.
-        kind = self._kind(instruction)
+    def _step(self, function: Function, instruction: Instruction, barriers: set[str | None]) -> ordering.Step:
+        """`barriers` are the locations of the function's."""
+        kind = _kind(instruction)
         if kind == "barrier":  # A group that is one wave needs no instruction for it.
-            return ordering.meeting(self._lines.marks(instruction)) if _is_one_wave(function) else 0
+            meeting = ordering.meeting(self._lines.marks(instruction)) if _is_one_wave(function) else 0
+            return ordering.Step(meeting, is_stop=True)
         if kind == "call":
-            return self._unseen_orderings
-        return ordering.orderings_of(instruction, self._lines.marks(instruction) if instruction.op == "call" else 0)
-
-    def _is_stop(self, call: Instruction) -> bool:
-        return self._kind(call) in ("barrier", "call")
-
-    def _acts(self, instruction: Instruction) -> bool:
-        """A load from global memory may be of a constant, which can be moved anywhere."""
+            return ordering.Step(self._unseen_orderings, is_stop=True)
+        if instruction.op == "fence" and instruction.scope == "workgroup" and instruction.attachment("dbg") in barriers:
+            return ordering.Step()  # It is part of the barrier, which does all that and more.
         if instruction.op not in _ACCESSES:
-            return False
-        space = instruction.address.type.space
-        return space == 3 or (space == 1 and (instruction.op != "load" or "atomic" in instruction.flags))
+            return ordering.Step(ordering.orderings_of(instruction, self._lines.marks(instruction)))
+        # A load from global memory may be of a constant, which can be moved anywhere.
+        space, is_plain_load = instruction.address.type.space, kind == "load" and "atomic" not in instruction.flags
+        return ordering.Step(
+            ordering.orderings_of(instruction, 0), acts=space == 3 or (space == 1 and not is_plain_load)
+        )
 
     def _note(self, function: Function, instruction: Instruction, kind: Kind, swapped: set[str]) -> Note:
         marks = self._lines.marks(instruction)
@@ -200,6 +186,16 @@ class Numbering:
                 if frames := self._frames(function, user, depth - 1):
                     return frames
         return self._lines.frames(instruction.attachment("dbg"))
+
+
+def _kind(instruction: Instruction) -> Kind | None:
+    if instruction.op != "call":
+        return _ACCESSES.get(instruction.op)
+    if instruction.asm:
+        return "other" if instruction.asm.template else None
+    if not instruction.callee.startswith("llvm."):
+        return "call"
+    return next((kind for kind, starts in _INTRINSICS.items() if instruction.callee.startswith(starts)), None)
 
 
 def _is_one_wave(function: Function) -> bool:

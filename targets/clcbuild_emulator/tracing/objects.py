@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from clcbuild import ir
@@ -30,12 +30,12 @@ class Objects:
         self.module = module
         self.kernels = [function for function in module.functions.values() if LOCALS in function.attachments]
         numbers = itertools.count(1)
-        self._numbers: dict[tuple[str, str], int] = {}  # By function and value. A variable has no function.
+        self._found: dict[tuple[str, str], set[int]] = {}  # By function and value. A variable has no function.
         self._locals: dict[str, set[str]] = {}
         self.first_arguments: dict[str, int] = {}
         for kernel in self.kernels:
             own = {(kernel.name, each.name): next(numbers) for each in kernel.parameters}
-            self._numbers |= own
+            self._found |= {key: {number} for key, number in own.items()}
             self.first_arguments[kernel.name] = min(own.values(), default=0)
             listed = module.node(kernel.attachments[LOCALS]) or ir.Node()
             self._locals[kernel.name] = {kernel.parameters[each.integer or 0].name for each in listed.items}
@@ -50,7 +50,7 @@ class Objects:
         for kernel, alloca in private:
             variable = Variable(next(numbers), kernel.name, "", "private", next(sizes), _element_bytes(alloca.element))
             self.variables[kernel.name, alloca.name] = _with_declaration(variable, alloca, kernel, lines)
-        self._numbers |= {key: variable.number for key, variable in self.variables.items()}
+        self._found |= {key: {variable.number} for key, variable in self.variables.items()}
         self.count, self.has_private = next(numbers), bool(private)
         self._bases: dict[object, int] = {}
         self._sums = Sums()
@@ -60,13 +60,13 @@ class Objects:
         return [each for (owner, value), each in self.variables.items() if owner == name or value in reached]
 
     def reach(self, function: Function, pointer: Value, size: int) -> Reach:
-        found = set(self._objects(function, pointer, set()))
+        found = self._objects(function, pointer)
         terms, offset = self._sums.of(function, pointer)
         # The translator knows where each local variable is, so it can compare addresses in two of them.
         moving = frozenset(term for term in terms.items() if not self._is_local_variable(term[0]))
         base = self._bases.setdefault((function.name, moving), len(self._bases))
         space = _SPACES.get(pointer.type.space, Space.GLOBAL)
-        return Reach(space, found.pop() if len(found) == 1 else 0, size, base, offset)
+        return Reach(space, min(found) if len(found) == 1 else 0, size, base, offset)
 
     def is_constant(self, function: Function, pointer: Value) -> bool:
         """Whether an address is a constant way into a variable."""
@@ -75,31 +75,45 @@ class Objects:
     def _is_local_variable(self, value: str) -> bool:
         return (variable := self.variables.get(("", value))) is not None and variable.space == "local"
 
-    def _objects(self, function: Function, pointer: Value, seen: set[tuple[str, str]]) -> Iterator[int]:
+    def _objects(self, function: Function, pointer: Value) -> set[int]:
         """All that it may be into, with 0 for one that is not known."""
-        key = function.name if pointer.is_local else "", pointer.text
-        if key in seen or pointer.is_undefined:
-            return
-        seen.add(key)
+        found, waiting, seen = set(), [(function, pointer)], set()
+        while waiting:
+            owner, value = waiting.pop()
+            if (key := (owner.name if value.is_local else "", value.text)) in seen or value.is_undefined:
+                continue
+            seen.add(key)
+            if key in self._found:
+                found |= self._found[key]
+            elif isinstance(sources := self._sources(owner, value), int):
+                found.add(sources)
+            else:
+                waiting += sources
+        self._found[function.name if pointer.is_local else "", pointer.text] = found
+        return found
+
+    def _sources(self, function: Function, pointer: Value) -> int | list[tuple[Function, Value]]:
+        """The pointers that it is made from, or else its object."""
         made = definition(function, pointer)
-        if key in self._numbers:
-            yield self._numbers[key]
-        elif made and made.op == "getelementptr" and _DYNAMIC_LOCAL in made.address.text:
+        if made and made.op == "getelementptr" and _DYNAMIC_LOCAL in made.address.text:
             starts = self._locals.get(function.name, set()).intersection(self._sums.of(function, pointer).terms)
-            yield self._numbers[function.name, starts.pop()] if len(starts) == 1 else 0
-        elif made and made.op in (*_PASSING_ON, "phi", "select"):
-            for source in {"phi": made.operands, "select": made.operands[1:]}.get(made.op, made.operands[:1]):
-                yield from self._objects(function, source, seen)
-        elif pointer.is_local and not made:
-            index = [each.name for each in function.parameters].index(pointer.text)
-            for caller in self.module.functions.values():
-                for call in caller.find(f"@{function.name}"):
-                    # What is passed by value is a copy.
-                    yield from (
-                        [0] if call.arguments[index].by_value else self._objects(caller, call.operands[index], seen)
-                    )
-        else:
-            yield 0
+            return min(self._found[function.name, starts.pop()]) if len(starts) == 1 else 0
+        if made and made.op in (*_PASSING_ON, "phi", "select"):
+            operands = {"phi": made.operands, "select": made.operands[1:]}.get(made.op, made.operands[:1])
+            return [(function, each) for each in operands]
+        if made or not pointer.is_local:
+            return 0
+        index = [each.name for each in function.parameters].index(pointer.text)
+        calls = [
+            (caller, call) for caller in self.module.functions.values() for call in caller.find(f"@{function.name}")
+        ]
+        is_copy = any(call.arguments[index].by_value for _, call in calls)
+        return 0 if is_copy else [(caller, call.operands[index]) for caller, call in calls]
+
+
+def as_symbol(name: str) -> str:
+    """A name of the IR's as a binary has it."""
+    return ir.unquote(name) if name.startswith('"') else name
 
 
 def _variable(variable: ir.Variable, number: int, size: int) -> Variable:
@@ -107,7 +121,7 @@ def _variable(variable: ir.Variable, number: int, size: int) -> Variable:
     if variable.space == 3 or variable.is_constant:
         space = "local" if variable.space == 3 else "constant"
     # Clang calls one that is within a function FUNCTION.NAME, and LLVM may add a number or more.
-    parts = [part for part in ir.unquote(f'"{variable.name.strip(chr(34))}"').split(".") if part.isidentifier()]
+    parts = [part for part in as_symbol(variable.name).split(".") if part.isidentifier()]
     return Variable(
         number,
         variable.name,

@@ -6,9 +6,8 @@ The code generator keeps them in their place only among accesses, so that is whe
 from __future__ import annotations
 
 import functools
-import operator
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from clcbuild.ir import Instruction
 from clcbuild_emulator.vocabulary import Ordering, Trait
@@ -42,43 +41,39 @@ def orderings_of(instruction: Instruction, marks: int) -> int:
     return {"acquire": reach & _ACQUIRES, "release": reach & ~_ACQUIRES}.get(instruction.orderings[0], reach)
 
 
+class Step(NamedTuple):
+    """What an instruction means for the order of accesses."""
+
+    orderings: int = 0
+    acts: bool = False
+    """Whether the emulator is sure to act here on those that came before, so that they need not be passed on."""
+    is_stop: bool = False
+    """Whether no access is merged across it, though it may have no orderings."""
+
+
+def _pending_after(pending: int, step: Step) -> int:
+    return step.orderings | (0 if step.acts else pending)
+
+
 def stretches(
-    blocks: Mapping[str, Sequence[Instruction]],
-    orderings: Callable[[Instruction], int],
-    acts: Callable[[Instruction], bool],
-    ends: Callable[[Instruction], bool],
-    at_entry: int,
-) -> Iterator[tuple[str, int, int, int]]:
-    """For each instruction: its block, its index, the number of its stretch, and the orderings that may precede that.
-
-    `acts` says whether the emulator is sure to act on them at an instruction, so that they need not be passed on.
-    `ends` says whether a call ends a stretch though it has no orderings, as a barrier does.
-    """
-    steps = {label: [(orderings(each), acts(each)) for each in block] for label, block in blocks.items()}
-    sources = defaultdict(list)
-    for label, block in blocks.items():
-        for target in block[-1].labels:
-            sources[target].append(label)
-    leaving = dict.fromkeys(blocks, 0)
-
-    def entering(label: str) -> int:
-        return functools.reduce(
-            operator.or_, (leaving[each] for each in sources[label]), 0 if sources[label] else at_entry
-        )
-
-    changed = at_entry or any(ordering for block in steps.values() for ordering, _ in block)
-    while changed:
-        before = list(leaving.values())
-        for label, own in steps.items():
-            leaving[label] = functools.reduce(lambda due, step: step[0] | (0 if step[1] else due), own, entering(label))
-        changed = before != list(leaving.values())
+    blocks: Mapping[str, Sequence[Step]], successors: Mapping[str, Sequence[str]], at_entry: int
+) -> Iterator[tuple[int, int]]:
+    """For each step in turn: the number of its stretch, and the orderings that may come just before that."""
+    entering = dict.fromkeys(blocks, 0) | {next(iter(blocks)): at_entry}
+    waiting = list(blocks)
+    while waiting:
+        label = waiting.pop()
+        leaving = functools.reduce(_pending_after, blocks[label], entering[label])
+        for target in (each for each in successors[label] if leaving & ~entering[each]):
+            entering[target] |= leaving
+            waiting.append(target)
 
     number = 0
-    for label, own in steps.items():
-        number, pending = number + 1, entering(label)
+    for label, steps in blocks.items():
+        number, pending = number + 1, entering[label]
         due = pending
-        for index, (ordering, does_act) in enumerate(own):
-            yield label, index, number, due | ordering
-            pending = ordering | (0 if does_act else pending)
-            if ordering or (blocks[label][index].op == "call" and ends(blocks[label][index])):
+        for step in steps:
+            yield number, due | step.orderings
+            pending = _pending_after(pending, step)
+            if step.orderings or step.is_stop:
                 number, due = number + 1, pending

@@ -12,7 +12,7 @@ from clcbuild import ir
 from clcbuild.llvm import Machine, NativeModule
 from clcbuild_emulator.notes import Variable
 from clcbuild_emulator.tracing.addresses import size_of
-from clcbuild_emulator.tracing.objects import Objects
+from clcbuild_emulator.tracing.objects import Objects, as_symbol
 
 #: What `numbering` calls a private variable in the debug information.
 PRIVATE_NAME = "clc.object."
@@ -52,7 +52,9 @@ def offsets(generated: NativeModule, objects: Objects, private: Mapping[int, int
         variables = objects.of_kernel(kernel)
         found[kernel] = {each.number: private[each.number] for each in variables if each.number in private}
         # The struct is at address 0, unless functions that are called have local variables too.
-        if (struct := structs.get(f"llvm.amdgcn.kernel.{kernel}.lds")) and "llvm.amdgcn.module.lds" not in structs:
+        if (
+            struct := structs.get(f"llvm.amdgcn.kernel.{as_symbol(kernel)}.lds")
+        ) and "llvm.amdgcn.module.lds" not in structs:
             members = [ir.Type(str(each).partition(" = ")[0]) for each in struct.global_value_type.elements]
             found[kernel] |= _in_struct(members, [each for each in variables if each.space == "local"], objects)
     return found
@@ -61,7 +63,7 @@ def offsets(generated: NativeModule, objects: Objects, private: Mapping[int, int
 def _in_struct(members: Sequence[ir.Type], variables: Sequence[Variable], objects: Objects) -> dict[int, int]:
     """LLVM gathers an AMD kernel's local variables in a struct. Those that are alike go in the order of their names."""
     declared = objects.module.variables
-    waiting = sorted(variables, key=lambda each: each.symbol.strip('"').encode())
+    waiting = sorted(variables, key=lambda each: as_symbol(each.symbol).encode())
     alignments = {
         (declared[each.symbol].type, max(declared[each.symbol].align, min(each.size, 16))) for each in waiting
     }

@@ -95,34 +95,31 @@ class _Flow:
         for label in self.blocks:
             if self.bit[label] & self.reach[next(iter(self.blocks))] and self.beyond(label, self.reach) & bit:
                 leaving = [each for each in self.successors[label] if not self.reach[each] & (bit | common)]
-                if leaving and not self._agrees(self.blocks[label][-1].operands, label, parameters_agree, set()):
+                if leaving and not self._agrees(self.blocks[label][-1].operands, label, parameters_agree):
                     yield from ((label, each) for each in leaving)
 
-    def _agrees(self, values: Sequence[Value], test: str, parameters_agree: bool, seen: set[str]) -> bool:
+    def _agrees(self, values: Sequence[Value], test: str, parameters_agree: bool) -> bool:
         """Whether they are plainly the same in a whole group, as the counter of the loop that `test` ends may be."""
-        for value in values:
-            if not value.is_local or value.text in seen:
+        waiting, seen = list(values), set()
+        while waiting:
+            if not (value := waiting.pop()).is_local or value in seen:
                 continue
-            seen.add(value.text)
+            seen.add(value)
             if (made := self.function.definition(value)) is None:
                 if not parameters_agree:
                     return False
-                continue
-            operands = made.operands
-            if made.op == "call" and split_symbol(made.callee)[0] in _SAME_IN_GROUP:
-                operands = operands[-1:]
-            elif made.op == "phi":
-                in_loop = [label for label in made.labels if self._is_after(label, test)]
-                if made not in self.blocks[test] or len(operands) != 2 or len(in_loop) != 1:
-                    return False
-            elif made.op not in ir.BINARY | ir.CASTS | ir.COMPARISONS:
-                return False
-            if not self._agrees(operands, test, parameters_agree, seen):
+            elif made.op == "call" and split_symbol(made.callee)[0] in _SAME_IN_GROUP:
+                waiting.append(made.operands[-1])
+            elif made.op in ir.BINARY | ir.CASTS | ir.COMPARISONS or self._is_counter(made, test):
+                waiting += made.operands
+            else:
                 return False
         return bool(values)
 
-    def _is_after(self, label: str, other: str) -> bool:
-        return bool(self.reach[other] & self.bit[label])
+    def _is_counter(self, phi: Instruction, test: str) -> bool:
+        """Whether it has one value from before the loop and one from the last trip, whichever way a work-item went."""
+        in_loop = [bool(self.reach[test] & self.bit[label]) for label in phi.labels]
+        return phi.op == "phi" and phi in self.blocks[test] and sorted(in_loop) == [False, True]
 
 
 class Commitments:
