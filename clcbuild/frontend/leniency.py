@@ -100,7 +100,8 @@ def _remedies(errors: str, flags: Sequence[str]) -> Iterator[str]:
             yield f"-U{name}"  # It may be widening small floats, which this does too.
             yield f"-D{name}(...)={_MIXED[name]}"
     if re.search(_SUB_GROUPS, errors):
-        yield "-D__CLC_SUB_GROUPS"
+        # Clang would call their extensions unsupported in this version.
+        yield from ("-D__CLC_SUB_GROUPS", "-Wno-ignored-pragmas")
     if re.search(_GENERIC_TO_PRIVATE, errors):
         yield from _NO_GENERIC
         if "-cl-std=CL2.0" in flags:

@@ -88,6 +88,13 @@ def test_sub_group_functions_are_there_under_the_default_std(make):
     assert out.tolist() == [31] * 32 + [63] * 32
 
 
+def test_the_sub_group_extensions_are_there_too_and_may_be_enabled(make):
+    source = """#pragma OPENCL EXTENSION cl_khr_subgroup_ballot : enable
+    kernel void k(global uint *o) { *o = sub_group_ballot(1).x; }"""
+    make({"a.cl": source}, options=["-Werror"]).a.k(out := np.zeros(1, np.uint32), global_size=1)
+    assert out[0] == 1
+
+
 def test_a_program_that_has_its_own_keeps_them(make):
     assert value_of(make, "int get_sub_group_size(void) { return 9; }\n#define VALUE get_sub_group_size()") == 9
 
