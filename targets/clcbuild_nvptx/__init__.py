@@ -95,7 +95,7 @@ class Nvptx(GpuTarget):
         refined = Module.parse(str(module))
         division.approximate(refined)
         indexing.narrow(refined)
-        members.fill_in(refined)
+        refined = members.fill_in(refined, machine)
         if machine.arch.cpu == "sm_50":
             division.round_roots(refined)
         self.work_around(refined, machine)

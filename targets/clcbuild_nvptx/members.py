@@ -2,15 +2,30 @@
 
 From sm_70 on, lanes that have parted need not meet again, so `activemask` may give only some of those that are on their
 way to a shuffle. An instruction waits for the lanes in its mask, so the masks are worked out from the branches: by a
-ballot where lanes part, and from the mask that they had before where they join. Mostly that is a constant.
+ballot where lanes part, and from the mask that they had before where they join. Mostly that is a constant. Where
+ways join that others pass by, as in `if (a || b)`, all are first led through one block, which then branches again.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from clcbuild.ir import BINARY, CASTS, COMPARISONS, I1, I32, Builder, Function, Instruction, Module, Value, constant
+from clcbuild.ir import (
+    BINARY,
+    CASTS,
+    COMPARISONS,
+    I1,
+    I32,
+    Blocks,
+    Builder,
+    Function,
+    Instruction,
+    Module,
+    Value,
+    constant,
+)
+from clcbuild.llvm import Machine
+from clcbuild_nvptx.paths import Paths, reached
 
 #: The library gives this for a mask to be filled in. It is never a real one, since a lane must name itself.
 _BLANK = constant(I32, 0)
@@ -24,14 +39,18 @@ _UNIFORM_CALLS = (
     *("llvm.nvvm.move.", "llvm.smin.", "llvm.smax.", "llvm.umin.", "llvm.umax."),
 )
 
-_Graph = Mapping[str, Sequence[str]]
 
-
-def fill_in(module: Module) -> None:
+def fill_in(module: Module, machine: Machine) -> Module:
     """Rewrites optimised IR."""
-    for function in list(module.functions.values()):
-        if any(_blank_operand(call) is not None for call in function.find(*(f"@{start}*" for start in _MASKED))):
-            module.add(_Masks(function).filled_in())
+    names = [name for name, function in module.functions.items() if _has_blanks(function)]
+    if tangled := [name for name in names if _tangle(module.functions[name])]:
+        module = machine.transform(module, ["register_to_memory", "instruction_namer"])
+        for name in tangled:
+            module.add(_untangled(module.functions[name]))
+        module = machine.transform(module, ["sroa", "instruction_namer"])
+    for name in names:
+        module.add(_Masks(module.functions[name]).filled_in())
+    return module
 
 
 def _blank_operand(call: Instruction) -> int | None:
@@ -39,52 +58,38 @@ def _blank_operand(call: Instruction) -> int | None:
     return at if at is not None and call.operands[at] == _BLANK else None
 
 
-def _reached(graph: _Graph, starts: Iterable[str], avoided: str) -> set[str]:
-    found: set[str] = set()
-    pending = list(starts)
-    while pending:
-        if (label := pending.pop()) != avoided and label not in found:
-            found.add(label)
-            pending += graph[label]
-    return found
+def _has_blanks(function: Function) -> bool:
+    return any(_blank_operand(call) is not None for call in function.find(*(f"@{start}*" for start in _MASKED)))
 
 
-def _dominators(earlier: _Graph) -> dict[str, set[str]]:
-    """For each block, those on every path to it, itself included. `earlier` has each one's predecessors."""
-    found = {label: set(earlier) if before else {label} for label, before in earlier.items()}
-    changed = True
-    while changed:
-        changed = False
-        for label, before in earlier.items():
-            if before and (common := set.intersection(*(found[each] for each in before)) | {label}) != found[label]:
-                found[label], changed = common, True
-    return found
+def _with_blanks(blocks: Blocks) -> list[str]:
+    return [label for label, block in blocks.items() if any(_blank_operand(each) is not None for each in block)]
+
+
+def _tangle(function: Function) -> str | None:
+    return Paths(function).first_tangle(_with_blanks(function.blocks_reading("call")))
+
+
+def _untangled(function: Function) -> Function:
+    """A jump into the middle of a loop may never come right, so the attempts are limited."""
+    for _ in range(0 if function.has("phi") else len(function.blocks_reading("br"))):
+        if (label := _tangle(function)) is None:
+            break
+        function = Paths(function).untangled(label)
+    return function
 
 
 class _Masks:
     """The lanes that run each block of a function together, worked out as they are asked for."""
 
     def __init__(self, function: Function) -> None:
-        self._function, self._out = function, Builder(function)
+        self._function, self._paths, self._out = function, Paths(function), Builder(function)
         self._blocks = self._out.blocks = function.blocks
-        self._is_kernel = not function.is_internal
         self._homes = {each.result: label for label, block in self._blocks.items() for each in block}
-        # No instruction waits for a lane that has ended, so the ways out of a kernel part no lanes.
-        ends = {label for label, block in self._blocks.items() if self._is_kernel and block[0].op == "ret"}
-        self._next = {
-            label: [each for each in block[-1].labels if each not in ends] for label, block in self._blocks.items()
-        }
-        self._previous: dict[str, list[str]] = {label: [] for label in self._blocks}
-        for label, targets in self._next.items():
-            for target in dict.fromkeys(targets):
-                self._previous[target].append(label)
-        self._dominators = _dominators(self._previous)
         self._known: dict[str, Value] = {}
 
     def filled_in(self) -> Function:
-        for label in [
-            label for label, block in self._blocks.items() if any(_blank_operand(x) is not None for x in block)
-        ]:
+        for label in _with_blanks(self._blocks):
             mask, block = self._of(label), self._blocks[label]
             for index, call in enumerate(block):
                 if (at := _blank_operand(call)) is not None:
@@ -97,31 +102,20 @@ class _Masks:
         return self._known[label]
 
     def _work_out(self, label: str) -> Value:
-        previous = self._previous[label]
-        if not previous and self._is_kernel:
+        paths = self._paths
+        if not paths.previous[label] and paths.is_kernel:
             return _WHOLE_WARP
-        if twin := self._run_as_often(label):
+        if twin := paths.twin(label):
             return self._of(twin)
-        if len(previous) == 1:
-            return self._along(previous[0], label)
-        latches = [each for each in previous if label in self._dominators[each]]
-        if len(previous) == 2 and len(latches) == 1:
-            return self._in_loop(label, next(each for each in previous if each not in latches), latches[0])
-        return self._active(label)
-
-    def _run_as_often(self, label: str) -> str | None:
-        """The first block that a lane runs once before each time that it runs this one, and at no other time."""
-        leading_here = _reached(self._previous, self._previous[label], label)
-        for other in sorted(self._dominators[label] - {label}, key=lambda each: len(self._dominators[each])):
-            between = _reached(self._next, self._next[other], label)
-            if between <= leading_here - {other} and label not in _reached(self._next, self._next[label], other):
-                return other
-        return None
+        if not paths.is_plain(label):
+            return self._active(label)
+        (before,), latches = paths.entries(label), paths.latches(label)
+        return self._in_loop(label, before, latches[0]) if latches else self._along(before, label)
 
     def _along(self, source: str, target: str) -> Value:
         """The lanes that take one way at a branch."""
         mask, out, (*_, branch) = self._of(source), self._out, self._blocks[source]
-        if set(self._next[source]) == {target} or self._is_uniform(branch.operands[0], source, set()):
+        if set(self._paths.next[source]) == {target} or self._is_uniform(branch.operands[0], source, set()):
             return mask
         out.start(source)
         out.instructions.pop()
@@ -150,7 +144,7 @@ class _Masks:
         return first
 
     def _active(self, label: str) -> Value:
-        """Where paths join that did not part at one branch, or a function starts, only the hardware knows."""
+        """Where a function starts, only the hardware knows."""
         block, active = self._blocks[label], Value(I32, f"%{self._out.fresh()}")
         start = next(index for index, each in enumerate(block) if each.op not in ("phi", "alloca"))
         block.insert(start, Instruction("call", (), *active, callee="llvm.nvvm.activemask"))
@@ -161,12 +155,16 @@ class _Masks:
         if not value.is_local or value in seen:
             return True
         if (source := self._function.definition(value)) is None:
-            return self._is_kernel
+            return self._paths.is_kernel
         seen.add(value)
         if source.op == "phi":  # A loop's counter will do, but only inside: lanes may leave in different rounds.
             header = self._homes[value]
-            entries = [each for each in source.labels if header not in self._dominators[each]]
-            if len(source.labels) != 2 or len(entries) != 1 or header not in _reached(self._next, [user], entries[0]):
+            entries = self._paths.entries(header)
+            if (
+                len(source.labels) != 2
+                or len(entries) != 1
+                or header not in reached(self._paths.next, [user], entries[0])
+            ):
                 return False
         elif source.op not in _PLAIN and not source.callee.startswith(_UNIFORM_CALLS):
             return False

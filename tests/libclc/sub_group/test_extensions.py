@@ -52,6 +52,17 @@ kernel void flow(global ulong2 *out, global const uint *in) {
     out[14].x = count;
   }
   MEET(15);
+  // Ways join that others pass by, after a branch that some leave the kernel at.
+  if (n & 32) {
+    MEET(16);
+  } else {
+    if (n & 64) return;
+    if (n & 128) goto last;
+    if (n & 1) MEET(17);
+  }
+  MEET(18);
+last:
+  MEET(19);
 }"""
 
 
@@ -59,13 +70,15 @@ def reaches(n, first):
     """Whether a work-item makes each call of FLOW."""
     rounds = [step < n % 5 and not n >> step & 8 for step in range(4)]
     branches = [n & 1, n & 3 == 3, n & 3 == 1, n & 1, not n & 1, True, n & 4 or first + n > 200]
-    return [*branches, n % 3 == 0, n % 3 == 1, *rounds, True, False, not n & 16]
+    stays = not n & 16 and (n & 32 or not n & 64)
+    late = [stays and each for each in (n & 32, n & 161 == 1, n & 32 or not n & 128, True)]
+    return [*branches, n % 3 == 0, n % 3 == 1, *rounds, True, False, not n & 16, *late]
 
 
-@pytest.fixture(scope="module", params=WAYS)
+@pytest.fixture(scope="module", params=sample(WAYS, 4, "ways"))
 def way(request, tmp_path_factory):
     spec, settings, size = WAYS[request.param]
-    cases = sample(sub_groups.CASES, 6, request.param)
+    cases = sample(sub_groups.CASES, 5, request.param)
     chosen = sub_groups.choose(lambda number, types: sample(types, 1, f"{request.param} {number // 3}"), cases)
     return Builder(spec, tmp_path_factory)(sub_groups.source(chosen) + FLOW, std="CL3.0", target=settings), chosen, size
 

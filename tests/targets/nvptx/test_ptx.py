@@ -167,6 +167,31 @@ def test_a_shuffle_names_the_whole_warp_unless_lanes_may_have_parted():
     assert "activemask" not in code
 
 
+def test_the_lanes_are_worked_out_after_a_condition_in_two_steps_and_after_a_loop_with_two_ends():
+    source = """kernel void k(global int *p, int n) {
+      int i = get_local_id(0);
+      if (i > n || p[i]) p[i] = sub_group_ballot(1).x;
+      do {
+        if (p[i] == 3) { p[0] = 1; return; }
+      } while (p[i += 32]);
+      p[i] = sub_group_shuffle_xor(i, 1);
+    }"""
+    assert "activemask" not in assembly(source, SPEC, std="CL2.0")
+
+
+def test_a_jump_into_a_loop_that_has_a_shuffle_builds():
+    source = """kernel void k(global int *p) {
+      int i = get_local_id(0);
+      if (p[i]) goto middle;
+      do {
+        p[i] = sub_group_shuffle_xor(p[i], 1);
+      middle:
+        p[i + 1] = sub_group_shuffle_xor(p[i], 2);
+      } while (p[i += 32]);
+    }"""
+    assert assembly(source, SPEC, std="CL2.0").count("shfl.sync.bfly") == 2
+
+
 @pytest.mark.parametrize("spec", ["nvptx:sm_50", "nvptx:sm_60", "nvptx-opencl:sm_61"])
 def test_lanes_cross_with_sync_even_on_archs_whose_own_gpus_need_none(spec):
     source = """kernel void k(global int *p) {
