@@ -20,7 +20,7 @@ from typing import Any
 from cpu_kernels import best_times
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "torch_op"
-SHAPES = ((16, 4096), (512, 1024), (2048, 4096))
+SHAPES = ((16, 4096), (512, 1024), (512, 4096), (2048, 4096))
 NAMES = ("rms_norm", "softmax")
 EPS = 1e-6
 

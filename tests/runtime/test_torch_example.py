@@ -33,6 +33,7 @@ def built(folder, targets, dtypes=tuple(ELEMENTS)):
         try:
             yield importlib.import_module("torch_op.__main__")
         finally:
+            sys.modules["torch_op.torch"]._LIBRARY._destroy()  # The next copy defines the same operators.
             for name in [name for name in sys.modules if name.partition(".")[0] == "torch_op"]:
                 del sys.modules[name]
 

@@ -1,24 +1,29 @@
 """The operations for PyTorch. A kernel runs on its tensors' device and current stream."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, library
 
 from . import GROUP, MATVEC_GROUP, ROWS_IN_A_PART, check_matrix, check_weight
 from .kernels import Strided, ops
 
+# A short call takes half as long again through `custom_op`.
+_LIBRARY = library.Library("torch_op", "DEF")
+
 
 def _rows(x):
     """The count of its rows, and the arguments for them. They are copied only if no one stride leads through them."""
-    x = torch.atleast_2d(x).flatten(0, -2)
+    x = x.flatten(0, -2) if x.ndim > 1 else x[None]
     x = x if x.stride(1) == 1 else x.contiguous()
     return x.shape[0], (Strided(x), x.stride(0))
 
 
 def _operator(function):
     """A launch does nothing to fake tensors, so the function itself tells the shape of its result."""
-    operator = torch.library.custom_op(f"torch_op::{function.__name__}", function, mutates_args=())
-    operator.register_fake(function)
-    return operator
+    name = f"torch_op::{function.__name__}"
+    library.define(name, library.infer_schema(function, mutates_args=()), lib=_LIBRARY)
+    library.impl(name, "default", function, lib=_LIBRARY)
+    library.register_fake(name, function, lib=_LIBRARY)
+    return getattr(torch.ops.torch_op, function.__name__).default
 
 
 @_operator
@@ -45,7 +50,7 @@ def _keep_inputs(ctx, inputs, output):
     ctx.eps = inputs[2]
 
 
-rms_norm.register_autograd(_rms_norm_backward, setup_context=_keep_inputs)
+library.register_autograd(rms_norm, _rms_norm_backward, setup_context=_keep_inputs, lib=_LIBRARY)
 
 
 @_operator
@@ -62,7 +67,11 @@ def _softmax_backward(ctx, grad):
     return x_grad
 
 
-softmax.register_autograd(_softmax_backward, setup_context=lambda ctx, inputs, output: ctx.save_for_backward(output))
+def _keep_output(ctx, inputs, output):
+    ctx.save_for_backward(output)
+
+
+library.register_autograd(softmax, _softmax_backward, setup_context=_keep_output, lib=_LIBRARY)
 
 
 @_operator
