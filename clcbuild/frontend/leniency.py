@@ -117,5 +117,5 @@ def clearer(earlier: str, later: str) -> str:
 
 def advised(errors: str) -> str:
     """Clang's errors, with a line for each kind that says what to change."""
-    said = "\n".join(re.findall(r": (?:error|note): .*", errors))
+    said = "\n".join(re.findall(r": (?:fatal error|error|note): .*", errors))
     return errors + "".join(f"\nnote: {advice}" for pattern, advice in _ADVICE.items() if re.search(pattern, said))

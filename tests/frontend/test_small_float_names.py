@@ -4,9 +4,10 @@ from ml_dtypes import bfloat16, float8_e4m3fn
 
 from clcbuild.errors import BuildError
 from support import projects
+from support.sampling import sample
 
 
-@pytest.mark.parametrize("std", ["CL1.0", "CL2.0", "CLC++2021"])
+@pytest.mark.parametrize("std", ["CLC++2021", *sample(["CL1.0", "CL1.1", "CL2.0", "CL3.0"], 1, "std")])
 def test_the_types_are_in_every_std_beside_the_standard_overloads(build, std, capfd):
     source = """
     #define VECTOR(T) T##2

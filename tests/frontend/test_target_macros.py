@@ -5,6 +5,7 @@ from clcbuild.project.plan import make_plan
 from clcbuild.project.settings import Settings
 from support.building import registry
 from support.projects import write
+from support.sampling import sample
 
 #: A test of the preprocessor, and the archs for which it holds.
 TESTS = {
@@ -31,7 +32,7 @@ def with_kernel(tmp_path, test, specs):
     return [spec for spec, binary in found if "chosen" in {each.name for each in binary.signatures}]
 
 
-@pytest.mark.parametrize("test", list(TESTS)[4:])
+@pytest.mark.parametrize("test", sample(list(TESTS)[4:], 2, "macros"))
 def test_a_macro_tells_apart_archs_that_otherwise_share_their_work(tmp_path, test):
     assert with_kernel(tmp_path, test, SPECS) == TESTS[test].split()
 

@@ -38,12 +38,13 @@ def built(folder, targets, dtypes=tuple(ELEMENTS)):
                 del sys.modules[name]
 
 
-class TestOnTheCpu:
-    @pytest.fixture(scope="class")
-    def example(self, tmp_path_factory):
-        with built(tmp_path_factory.mktemp("example"), ["cpu:avx2" if "x86" in projects.CPU else "cpu"]) as checks:
-            yield checks
+@pytest.fixture(scope="class")
+def example(tmp_path_factory):
+    with built(tmp_path_factory.mktemp("example"), ["cpu:avx2" if "x86" in projects.CPU else "cpu"]) as checks:
+        yield checks
 
+
+class TestOnTheCpu:
     @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
     def test_it_matches_pytorch_in_each_dtype(self, example, capsys):
         runpy.run_module("torch_op", run_name="__main__")
