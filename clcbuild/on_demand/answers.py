@@ -64,10 +64,13 @@ class Answers:
         }
 
     def archs(self, kind: str, name: str) -> Answer:
-        """Among the `archs` that a kind of driver runs, the one of this name, or without a name the default ones."""
-        targets = [target for target in self._registry.targets.values() if target.device_kind == kind]
-        found = [target.arch(each) for target in targets for each in ([name] if name else target.default_archs())]
-        return {"tools": self._tools(), "archs": [arch.name for arch in found if arch]}
+        """The `archs` that a name stands for on a kind of device, or else a `problem`. No name means the default."""
+        target = next(target for target in self._registry.targets.values() if target.device_kind == kind)
+        try:
+            specs = self._registry.spec_list(f"{target.name}:{name}" if name else target.name, {})
+        except BuildError as error:
+            return {"tools": self._tools(), "problem": str(error)}
+        return {"tools": self._tools(), "archs": [spec.arch.name for spec in specs]}
 
     def project(self, root: str, targets: str) -> Answer:
         """Each of a project's `programs`, as a family with its recipe. `targets` replace the project's, if any."""

@@ -24,6 +24,8 @@ Answer = dict[str, Any]
 
 #: Each holds a copy of LLVM. One also spreads a long program over all cores.
 _MOST_PROCESSES = 4
+#: How the names start of the variables that its workers have from when they started.
+_READ_AT_START = ("CLCBUILD_CACHE_DIR", "CLCBUILD_CLANG", "CLCBUILD_JOB")
 
 
 class _Compiler:
@@ -76,7 +78,7 @@ class Compilers:
         path = [os.path.abspath(folder) for folder in sys.path if folder]
         own = {"CLCBUILD_CACHE_DIR": host.cache_folder(), "PYTHONPATH": os.pathsep.join(path)}
         environment = {**os.environ, **{name: text for name, text in own.items() if os.path.isabs(text)}}
-        variables = {name: text for name, text in environment.items() if name.startswith("CLCBUILD_")}
+        variables = {name: text for name, text in environment.items() if name.startswith(_READ_AT_START)}
         settings, request = (variables, distributions.stamp(tuple(sys.path))), (topic, arguments, environment, path)
         with self._slots:
             reply = self._ask_idle(settings, request) or self._ask(_Compiler(settings, environment), request)

@@ -44,7 +44,7 @@ def compile(
         "name": name,
         "program": name,
         "table": _table(keys),
-        "text": text if isinstance(text, str) else text.decode(errors="surrogateescape"),
+        "text": _as_bytes(text).decode(errors="surrogateescape"),
         "label": f"{name}.cl",
         "root": "" if files else os.getcwd(),
         "files": {os.fspath(path): _as_bytes(content) for path, content in (files or {}).items()},
@@ -61,8 +61,14 @@ def _as_bytes(content: str | bytes) -> bytes:
 
 
 def _table(keys: Mapping[str, Any]) -> dict[str, Any]:
-    table = {key.replace("_", "-"): _plain(value) for key, value in keys.items() if value is not None}
+    table = _with_hyphens({key: _plain(value) for key, value in keys.items() if value is not None})
+    if isinstance(own := table.get("target"), dict):
+        table["target"] = {name: _with_hyphens(each) if isinstance(each, dict) else each for name, each in own.items()}
     return {key: [value] if key in _LISTS and isinstance(value, str) else value for key, value in table.items()}
+
+
+def _with_hyphens(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {str(key).replace("_", "-"): value for key, value in table.items()}
 
 
 def _plain(value: Any) -> Any:

@@ -55,7 +55,8 @@ def _package(name: str, folder: Path | zipfile.Path, targets: Mapping[str, Targe
         for program, place in index["programs"].items()
         for variant in json.loads((folder / place / "program.json").read_bytes())
     ]
-    return {"name": name, "clcbuild": index["clcbuild"], "programs": programs}
+    on_demand = index.get("on_demand", [])
+    return {"name": name, "clcbuild": index["clcbuild"], "programs": programs, "on_demand": on_demand}
 
 
 def _binary(entry: dict[str, Any], folder: Path | zipfile.Path, targets: Mapping[str, Target]) -> dict[str, Any]:
@@ -75,6 +76,8 @@ def _binary(entry: dict[str, Any], folder: Path | zipfile.Path, targets: Mapping
 def render(report: Mapping[str, Any]) -> Iterator[str]:
     """The report as tables. A dash is a figure that only the GPU's driver will know, or that does not apply."""
     for package in report["packages"]:
+        if package["on_demand"]:
+            yield f"{package['name']} holds the sources of: {', '.join(package['on_demand'])}\n"
         for program in package["programs"]:
             choice = ", ".join(f"{key}={value!r}" for key, value in program["variant"].items())
             yield f"{package['name']}.{program['name']}" + (f" ({choice})" if choice else "")

@@ -149,7 +149,10 @@ class PackageWriter:
         return manifests.added_modules(self._installed, (self._spare_drivers | self._drivers).values())
 
     def _init(self, template: str) -> bytes:
-        names = (name.removesuffix(".py") for name in ["programs", *sorted(self._added_modules())])
+        names = (
+            name.removesuffix(".py")
+            for name in ["programs", *runtime.EXPORTING_MODULES, *sorted(self._added_modules())]
+        )
         return template.format(modules=", ".join(names)).encode()
 
     def _write(self, name: str, content: bytes) -> None:

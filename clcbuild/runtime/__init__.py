@@ -24,6 +24,7 @@ _CLASSES = {
     "Sampler": "images",
     "Strided": "strided",
 }
+EXPORTING_MODULES = sorted(set(_CLASSES.values()))
 
 
 def exported_class(name: str) -> object:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from .errors import DeviceError
+
 #: `clcbuild.on_demand.asking`, which only an installed clcbuild has.
 Compiler = Any
 
@@ -31,5 +33,8 @@ class Demand:
         return ()
 
     def archs_named(self, kind: str, name: str) -> Sequence[str]:
-        """For such a driver: the arch of this name if it could be built, or without a name the usual ones."""
-        return self._compiler.ask("archs", kind, name)["archs"]  # type: ignore[no-any-return]
+        """For such a driver: the arch of this name, or without a name the usual ones."""
+        answer = self._compiler.ask("archs", kind, name)
+        if "problem" in answer:
+            raise DeviceError(f"cannot use {kind}:{name}: {answer['problem']}")
+        return answer["archs"]  # type: ignore[no-any-return]

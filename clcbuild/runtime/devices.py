@@ -165,8 +165,13 @@ class Devices:
     def of_kind(self, kind: str) -> Sequence[Device]:
         if kind not in self._opened:
             driver = _driver(kind)
-            found = driver["open_devices_for"](self._archs(kind)) if "open_devices_for" in driver else None
-            self._opened.setdefault(kind, driver["open_devices"]() if found is None else found)
+            if "open_devices_for" not in driver:
+                found = driver["open_devices"]()
+            elif (archs := self._archs(kind)) or not (self._compiles_for(kind) and self._can_compile()):
+                found = driver["open_devices_for"](archs)
+            else:
+                raise DeviceError(f'its devices are used by name, as "{kind}:ARCH"')
+            self._opened.setdefault(kind, found)
         return self._opened[kind]
 
     def _archs(self, kind: str) -> list[str]:
@@ -186,7 +191,7 @@ class Devices:
     def default(self) -> str | None:
         """The name of the device that the environment chooses, if the package can use that."""
         chosen = os.environ.get(DEVICE_VARIABLE, "").strip()
-        if chosen and not (self.serves(chosen.partition(":")[0]) or (self._demand and self._demand.can_compile())):
+        if chosen and not (self.serves(chosen.partition(":")[0]) or self._can_compile()):
             import warnings
 
             package = __name__.partition("._runtime")[0]
@@ -248,6 +253,9 @@ class Devices:
     def serves(self, kind: str) -> bool:
         """Whether the package has anything for this kind of device."""
         return self._compiles_for(kind) or any(binary.device_kind == kind for binary in self._binaries())
+
+    def _can_compile(self) -> bool:
+        return self._demand is not None and self._demand.can_compile()
 
     def _compiles_for(self, kind: str) -> bool:
         return self._demand is not None and self._demand.serves(kind)

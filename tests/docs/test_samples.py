@@ -15,7 +15,7 @@ from support.projects import ROOT, make_environment, run, write
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 #: On these pages, a block with a title is a file, and the `sh` and other `python` blocks run in order.
 WORKED = [f"using/{name}" for name in ("tutorial", "programs", "from-pyopencl", "testing-kernels", "emulator")]
-WORKED += ["reference/commands", "extending/writing-a-target"]
+WORKED += ["using/run-time", "reference/commands", "extending/writing-a-target"]
 
 _BLOCK = re.compile(r'^```(\w*)(?: title="(.*)")?\n((?:.*\n)*?)```$', re.MULTILINE)
 

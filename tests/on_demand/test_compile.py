@@ -126,7 +126,9 @@ def test_code_with_another_signature_is_refused():
 
 def test_targets_limit_the_devices():
     with pytest.raises(clcbuild.DeviceError, match="no binary for cpu"):
-        filled(clcbuild.compile(TWO, targets=[PTX]).one)
+        filled(clcbuild.compile(TWO, targets=[PTX], target={"nvptx": {"line_info": True}}).one)
+    with pytest.raises(clcbuild.DeviceError, match="unknown emulator arch 'sm_8'; did you mean"):
+        clcbuild.Device("emulator:sm_8")
 
 
 def test_threads_may_compile_and_launch_at_once():
@@ -170,3 +172,11 @@ def test_a_compiler_that_has_ended_is_replaced_and_the_cache_need_not_be_writabl
     for compiler in compilers.current().idle:
         compiler.process.kill()
     assert filled(program.one) == 1
+
+
+def test_a_packages_device_and_arrays_serve_a_compiled_program_and_the_reverse(make):
+    package, program = make({"a.cl": FILL}, defines={"VALUE": 3}), clcbuild.compile(TWO)
+    theirs, ours = package.Device("cpu").zeros(1, "int32"), clcbuild.Device("cpu").zeros(1, "int32")
+    program.two(theirs, global_size=1, device=theirs.device)
+    package.a.fill(ours, global_size=1, device=ours.device)
+    assert (theirs.get()[0], ours.get()[0]) == (2, 3)

@@ -147,3 +147,23 @@ def test_on_windows_hip_is_the_one_that_is_loaded_or_else_is_found_through_hip_p
         windows.setattr(sys, "platform", "win32")
         assert package.Device("hip:0").usable
     loaded(driver, package.main)
+
+
+@pytest.fixture(scope="module")
+def on_demand(build):
+    return build.package(SOURCE, targets=["cpu:x86-64"], on_demand=True)
+
+
+@pytest.mark.parametrize(
+    ("machine", "arch"),
+    [
+        (lambda: Cuda(["sm_89"]), b".target sm_89"),
+        (lambda: Cuda(["sm_89"], newest_ptx=(7, 0)), b".target sm_80"),
+        (lambda: Cuda(["sm_990"]), b".target sm_80"),
+        (lambda: Hip(["gfx1100"]), b"gfx1100"),
+    ],
+    ids=["its own", "an old driver", "an unknown arch", "hip"],
+)
+def test_a_gpu_without_a_binary_gets_one_on_demand(plug, on_demand, machine, arch):
+    driver = machine()
+    assert arch in loaded(driver, plug(driver, on_demand).main)
