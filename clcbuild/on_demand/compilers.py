@@ -10,6 +10,7 @@ import atexit
 import contextlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -51,13 +52,18 @@ class _Compiler:
         except (EOFError, OSError, pickle.UnpicklingError):
             return None
 
-    def close(self) -> str:
-        """Returns what it has printed. Its workers end when they find it gone."""
+    def last_words(self) -> str:
+        """What one that has ended printed as it started."""
         assert self.process.stderr
-        self.process.terminate()
-        with contextlib.suppress(BrokenPipeError), self.process:
-            return str(self.process.stderr.read(), errors="replace").strip()
-        return ""
+        return str(self.process.stderr.read(), errors="replace").strip()
+
+    def close(self) -> None:
+        """End it, and any clang that it runs. Its workers end when they find it gone."""
+        with contextlib.suppress(OSError), self.process:
+            if sys.platform == "win32":
+                self.process.kill()
+            elif self.process.poll() is None:
+                os.killpg(self.process.pid, signal.SIGKILL)
 
 
 class Compilers:
@@ -103,7 +109,8 @@ class Compilers:
             compiler.close()
             raise
         if reply is None:
-            raise BuildError(f"the compiler's process ended:\n{compiler.close()[-4000:]}".rstrip(":\n"))
+            with contextlib.closing(compiler):
+                raise BuildError(f"the compiler's process ended:\n{compiler.last_words()[-4000:]}".rstrip(":\n"))
         self.idle.append(compiler)
         return reply
 

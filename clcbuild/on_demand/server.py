@@ -5,7 +5,6 @@ import gc
 import io
 import os
 import pickle
-import signal
 import sys
 import threading
 from typing import Any, NoReturn
@@ -27,8 +26,6 @@ class _KeptWorkers(Workers):
 
 def main() -> NoReturn:
     gc.disable()  # What imports make lives to the end.
-    # Ending in good order stops a clang that is still running.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     workers = _KeptWorkers(limits.job_count())
     workers.warm_up()
@@ -41,7 +38,7 @@ def main() -> NoReturn:
     # From here on nobody reads what is printed, and a generator must not find our questions on its input.
     for stream in range(3):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
+    try:
         while True:
             idle = threading.Timer(_IDLE_SECONDS, os._exit, [0])
             idle.start()
@@ -49,7 +46,8 @@ def main() -> NoReturn:
             idle.cancel()
             replies.write(pickle.dumps(_answer(answers, *request)))
             replies.flush()
-    os._exit(0)
+    finally:
+        os._exit(0)  # The asking process has gone, and no thread is worth waiting for.
 
 
 def _answer(
