@@ -23,6 +23,7 @@ _BLOCK = re.compile(r'^```(\w*)(?: title="(.*)")?\n((?:.*\n)*?)```$', re.MULTILI
 @pytest.mark.parametrize("page", WORKED)
 def test_the_samples_run(tmp_path, page):
     interpreter, folder = make_environment(tmp_path / "env", with_ours=True), tmp_path / "work"
+    folder.mkdir()
     ran = 0
     for language, title, text in _BLOCK.findall((ROOT / f"docs/{page}.md").read_text()):
         if title:
