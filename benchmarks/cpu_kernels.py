@@ -24,9 +24,8 @@ from typing import Any
 
 import numpy as np
 
-from clcbuild_pytest.building import build_files, installed
 from cpu_chart import Row, draw
-from workloads.assorted import CASES, Case, LocalBytes
+from workloads.assorted import CASES, Case, LocalBytes, built, launcher
 from workloads.classic_kernels import Problem
 
 Launch = Callable[[], object]
@@ -38,19 +37,6 @@ CORES = {"one": "on one core", "all": "on all cores"}
 def check(side: str, case: Case, problem: Problem, arguments: Sequence[Any]) -> None:
     if not problem.is_solved_by([arguments[place] for place in case.outputs]):
         sys.exit(f"{side}'s result for {case.name} is wrong")
-
-
-def on_clcbuild(package: Any, program: str, case: Case, problem: Problem) -> Launch:
-    arguments = [package.Local(*each) if isinstance(each, LocalBytes) else each for each in problem.arguments]
-    arguments = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
-    kernel = package.programs[program][case.name]
-
-    def launch() -> None:
-        kernel(*arguments, global_size=problem.global_size, local_size=problem.local_size, device="cpu")
-
-    launch()
-    check("clcbuild", case, problem, arguments)
-    return launch
 
 
 class Peer:
@@ -108,10 +94,7 @@ def best_times(launches: Sequence[Launch | None], clock: Callable[[], float], ro
 
 
 def measure(cases: Sequence[Case], options: argparse.Namespace, folder: Path) -> list[Row]:
-    programs = {path: f"file_{at}" for at, path in enumerate(dict.fromkeys(case.path for case in cases))}
-    files = {f"{name}.cl": path.read_bytes() for path, name in programs.items()}
-    table = {"targets": [options.target], "std": "CL2.0", "options": ["-w"]}
-    package = build_files(folder, files, installed(), table)
+    package, kernels = built(cases, folder, targets=[options.target])
     import pyopencl as cl
 
     platforms = {name: each for name in PEERS for each in cl.get_platforms() if each.vendor.startswith(PEERS[name])}
@@ -123,7 +106,8 @@ def measure(cases: Sequence[Case], options: argparse.Namespace, folder: Path) ->
     for case in cases:
         problem = case.problem()
         problem = replace(problem, expected=functools.cache(problem.expected))
-        ours = on_clcbuild(package, programs[case.path], case, problem)
+        ours = launcher(package, kernels[case.name], problem)
+        check("clcbuild", case, problem, ours())
         times = best_times([ours, *(peer.prepare(case, problem) for peer in peers)], clock, options.rounds)
         rows.append(row := Row(case.name, case.held_out, *times))
         figures = *(1e3 * each for each in times), row.over_intel, row.over_better

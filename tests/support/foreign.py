@@ -1,21 +1,28 @@
 """Runs the code of a library for another system or processor. This does the work of that system's loader."""
 
+import ctypes
 import functools
+import importlib
 import platform
 import re
 import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from clcbuild import toolchain
+from clcbuild.runtime import abi
+from clcbuild.runtime.devices import Limits
+from support import bochs
 
-BASE, SIZE = 0x1000_0000, 1 << 20
-#: Offsets in the launcher's memory.
-BLOCK, BUFFERS, IMAGE, SCRATCH = 0x100, 0x1000, 0x1_0000, SIZE
+BASE = 0x1000_0000
+#: Offsets in the launcher's memory. The library follows the buffers, and scratch memory comes last.
+BLOCK, BUFFERS = 0x100, 0x1000
+_STEP = 1 << 16
 
 
 def program(name):
@@ -31,6 +38,7 @@ def _numbers(pattern, text):
     return [[int(word, 0) for word in match.groups()] for match in re.finditer(pattern, text, re.DOTALL)]
 
 
+@functools.cache
 def exports(path):
     """The offset of each exported name, from the table that the system's loader reads."""
     if path.suffix == ".dll":
@@ -43,6 +51,7 @@ def exports(path):
     return {name: int(offset, 16) for offset, name in found}
 
 
+@functools.cache
 def _layout(path):
     """Each segment's file offset, address and size; and each pointer's address with what to add to what it holds."""
     if path.suffix == ".dll":
@@ -62,9 +71,9 @@ def _layout(path):
 
 
 @functools.cache
-def _launcher(machine, convention, scratch_size):
+def _launcher(machine, convention, size):
     flags = ["-triple", f"{machine}-unknown-linux-gnu", "-O1", "-w", "-emit-obj", "-mrelocation-model", "static"]
-    flags += [f"-DSIZE={SIZE}", f"-DSCRATCH_SIZE={scratch_size}", f"-DCONVENTION={convention}"]
+    flags += [f"-DSIZE={size}", f"-DCONVENTION={convention}"]
     compiled = toolchain.run_clang([*flags, str(Path(__file__).with_name("foreign_launcher.c")), "-o", "-"])
     assert not compiled.returncode, compiled.stderr.decode()
     script = f"PHDRS {{ all PT_LOAD FLAGS(7); }} SECTIONS {{ . = {BASE} - 0x10000; .text : {{ *(.text) }} :all "
@@ -72,24 +81,96 @@ def _launcher(machine, convention, scratch_size):
     return toolchain.link(["ld.lld", "-T", "script", "-o", "linked"], [compiled.stdout], {"script": script.encode()})
 
 
-def run(path, machine, function, block, buffers, groups, scratch_size, folder):
-    """Run a kernel's groups, with `buffers` at the address BASE + BUFFERS, and return what they become."""
-    if sys.platform != "linux":
-        pytest.skip("the launcher is a Linux program")
-    emulator = [] if machine == platform.machine() else [program(f"qemu-{machine}")]
-    memory, content = bytearray(SIZE), path.read_bytes()
-    segments, pointers = _layout(path)
+def _assembled(text):
+    """Each instruction's bytes."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(text, file=file, flush=True)
+        listing = llvm("mc", "-triple=x86_64", "-show-encoding", file.name)
+    return [bytes(int(byte, 16) for byte in each.split(",")) for each in re.findall(r"encoding: \[(.*)\]", listing)]
+
+
+@functools.cache
+def _detours(path):
+    return bochs.detours(llvm("objdump", "--disassemble", path), _assembled)
+
+
+def _jump(source, target):
+    return struct.pack("<Bi", 0xE9, target - source - 5)
+
+
+def _loaded(path, function, block, buffers, groups, detours):
+    """The launcher's memory, up to the scratch memory."""
+    (segments, pointers), content = _layout(path), path.read_bytes()
+    image = BUFFERS + len(buffers) + -(BUFFERS + len(buffers)) % _STEP
+    memory = bytearray(image + max(address + size for _, address, size in segments) + _STEP)
     for offset, address, size in segments:
-        memory[IMAGE + address : IMAGE + address + size] = content[offset : offset + size]
+        memory[image + address : image + address + size] = content[offset : offset + size]
     for at, addend in pointers:
-        (held,) = struct.unpack_from("<Q", memory, IMAGE + at)
-        struct.pack_into("<Q", memory, IMAGE + at, BASE + IMAGE + held + addend)
-    struct.pack_into("<5Q", memory, 0, BASE + IMAGE + exports(path)[function], BASE + BLOCK, BASE + SCRATCH, 0, groups)
+        (held,) = struct.unpack_from("<Q", memory, image + at)
+        struct.pack_into("<Q", memory, image + at, BASE + image + held + addend)
+    for at, size, code in detours:
+        memory[image + at : image + at + 5] = _jump(image + at, len(memory))
+        memory += code + _jump(len(memory) + len(code), image + at + size)
+    memory += bytes(-len(memory) % _STEP + _STEP)
+    call = BASE + image + exports(path)[function], BASE + BLOCK, BASE + len(memory), groups.start, groups.stop
+    struct.pack_into("<5Q", memory, 0, *call)
     memory[BLOCK : BLOCK + len(block)] = block
     memory[BUFFERS : BUFFERS + len(buffers)] = buffers
+    return memory
+
+
+def run(path, machine, function, block, buffers, groups, scratch_size, folder, qemu_options=()):
+    """Run a range of a kernel's groups, with `buffers` at the address BASE + BUFFERS, and return what they become.
+
+    The machine `avx512` is emulated even on x86-64.
+    """
+    if sys.platform != "linux":
+        pytest.skip("the launcher is a Linux program")
+    memory = _loaded(path, function, block, buffers, groups, _detours(path) if machine == "avx512" else ())
+    size = 1 << (len(memory) + scratch_size + _STEP).bit_length()
+    if machine == "avx512":
+        return bochs.call(memory, BASE, size)[BUFFERS : BUFFERS + len(buffers)]
+    emulator = [] if machine == platform.machine() and not qemu_options else [program(f"qemu-{machine}"), *qemu_options]
     launcher = folder / "launcher"
-    convention = "__attribute__((ms_abi))" if path.suffix == ".dll" else ""
-    launcher.write_bytes(_launcher(machine, convention, scratch_size + -scratch_size % SIZE))
+    launcher.write_bytes(_launcher(machine, "__attribute__((ms_abi))" if path.suffix == ".dll" else "", size))
     launcher.chmod(0o700)
-    result = subprocess.run([*emulator, launcher], input=memory, capture_output=True, check=True)
+    result = subprocess.run([*emulator, launcher], input=memory, capture_output=True, check=False)
+    if result.returncode:
+        raise RuntimeError(f"the launcher ended with {result.returncode}")
     return result.stdout[BUFFERS : BUFFERS + len(buffers)]
+
+
+class Launcher:
+    """Takes the place of the cpu driver's, and copies the arrays to an emulator and back."""
+
+    def __init__(self, binary, signature):
+        self._path, self._signature, self._details = Path(binary.path), signature, binary.kernels[signature.name]
+        self._machine = "aarch64" if "aarch64" in binary.arch else "avx512"
+        most, partial_axes = abi.MAX_LOCAL_SIZE, tuple(self._details.get("partial_axes", ()))
+        self.limits = Limits(signature.required_local_size, most, (most,) * 3, 256, 1, partial_axes)
+
+    def launch(self, call, work, stream):
+        self.run(call, work, range(work.groups))
+
+    def run(self, call, work, groups, qemu_options=()):
+        values, buffers, offsets = list(call.values), bytearray(), []
+        for place, _, array in call.arrays:
+            buffers += bytes((array.address - len(buffers)) % 128)  # It keeps its alignment.
+            offsets.append(len(buffers))
+            values[place] = BASE + BUFFERS + len(buffers) + array.offset
+            buffers += ctypes.string_at(array.address, array.size)
+        block = self._signature.arguments_format().pack(*values) + abi.LAUNCH.pack(*work.record(0))
+        name, scratch = f"clc_run_{self._signature.name}", self._details["scratch"] + call.local_bytes
+        with tempfile.TemporaryDirectory() as folder:
+            after = run(self._path, self._machine, name, block, buffers, groups, scratch, Path(folder), qemu_options)
+        for (_, parameter, array), offset in zip(call.arrays, offsets, strict=True):
+            if parameter.writable:
+                ctypes.memmove(array.address, after[offset : offset + array.size], array.size)
+
+
+def emulated(package, launcher=Launcher):
+    """Have a package that was built only for `cpu:aarch64`, or for `cpu:x86-64-v4`, run on an emulator."""
+    device = importlib.import_module("._runtime.driver_cpu", package.__name__)._Cpu
+    device.choose = lambda _, binaries: binaries[0]
+    device.load = lambda _, binary, signature: launcher(binary, signature)
+    return package

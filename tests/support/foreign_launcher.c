@@ -13,17 +13,20 @@ static long transfer(int writing, char *at, long size) {
   return result;
 }
 
-static void transfer_all(int writing, char *at, long size) {
-  for (long done; size && (done = transfer(writing, at, size)) > 0; at += done)
-    size -= done;
+// Returns how many bytes there were.
+static long transfer_all(int writing, char *at, long most) {
+  long size = 0;
+  for (long done; size < most && (done = transfer(writing, at + size, most - size)) > 0;)
+    size += done;
+  return size;
 }
 
-long memory[(SIZE + SCRATCH_SIZE) / sizeof(long)];
+long memory[SIZE / sizeof(long)];
 
 __attribute__((force_align_arg_pointer)) void _start(void) {
-  transfer_all(0, (char *)memory, SIZE);
+  long size = transfer_all(0, (char *)memory, SIZE);
   ((CONVENTION void (*)(long, long, long, long))memory[0])(memory[1], memory[2], memory[3], memory[4]);
-  transfer_all(1, (char *)memory, SIZE);
+  transfer_all(1, (char *)memory, size);
 #ifdef __aarch64__
   __asm__ volatile("mov x0, 0; mov x8, 93; svc 0");
 #else

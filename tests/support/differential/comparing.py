@@ -18,6 +18,7 @@ import pytest
 
 from clcbuild.errors import BuildError
 from clcbuild_pytest.building import build_files, installed
+from support import foreign
 from support.differential import calls, dense, kernels, lanes, trees
 from support.differential.expressions import FLOATS
 from support.pocl import Pocl, pocl_queue
@@ -95,6 +96,8 @@ def _run(implementations, text, seeds, floats, table):
             with contextlib.redirect_stderr(io.StringIO()):  # The build's progress.
                 settings = {"targets": implementations, **table}
                 package = build_files(Path(folder), {"main.cl": text}, installed(), settings)
+            if implementations[0].startswith("cpu") and implementations[0] not in cpu_specs():
+                foreign.emulated(package)
             program, local = package.main, package.Local
 
         def outcome(implementation, index, seed):
