@@ -52,7 +52,7 @@ class Cpu(Target):
             "__clc_take_turns",
         }
     )
-    arch_macros = ()  # Nothing tells the systems apart.
+    arch_macros = platforms.MACROS
     joins = True
     runs_ragged_ranges = True
     driver = _HERE / "driver.py"
@@ -119,9 +119,9 @@ class Cpu(Target):
         linking.with_support([], platforms.native(arch))
 
     def assembly(self, module: NativeModule, machine: Machine) -> str:
-        from clcbuild_cpu.linking import retarget
+        from clcbuild_cpu.linking import assembly
 
-        return retarget(module, machine).assembly(module)
+        return assembly(module, machine)
 
 
 @hookimpl

@@ -4,46 +4,22 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from clcbuild import ir
 from clcbuild.entry import LOCAL_POINTER
 from clcbuild.ir import I8, I32, I64, VOID, Builder, Function, Module, Node, Parameter, Value, constant
-from clcbuild.runtime import abi
 from clcbuild.signatures import Kernel
-from clcbuild_cpu.barriers import WAIT, Stops
+from clcbuild_cpu.barriers import WAIT
 from clcbuild_cpu.items import BLOCK, CELL_BYTES, FINISHED, SAVED, SCRATCH
 from clcbuild_cpu.private_memory import has_arrays
-from clcbuild_cpu.scratch import Scratch
+from clcbuild_cpu.ranges import END_GROUP, FIRST_GROUP, Range, joins_groups, parts
+from clcbuild_cpu.workers import Worker
 
 _INHERITED = ('"', "nounwind", "optsize")
-_FIRST_GROUP, _END_GROUP = Value(I64, "%first"), Value(I64, "%end")
 _MOST_JOINED = 1024
 """Groups that run as one. This keeps the local ids far from wrapping."""
 
 _Metadata = tuple[tuple[str, str], ...]
-
-
-@dataclass
-class Worker:
-    """A function that takes one work-item, or one gang, to its next barrier."""
-
-    name: str
-    scratch: Scratch
-    lanes: int = 1
-    narrowest: int = 1
-    """The least length of the rows that it is for."""
-    is_always_full: bool = False
-    """Whether it is only for rows that are a multiple of its lanes."""
-    has_short_rows: bool = False
-    in_unison: bool = False
-    """Whether all of a group's work-items are known to reach each barrier."""
-    stops: Stops = field(default_factory=Stops)
-
-
-def joins_groups(kernel: Kernel) -> bool:
-    """Whether gangs take neighbouring groups along x as one wide group, since the kernel cannot tell."""
-    return 0 in kernel.partial_axes
 
 
 def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> int:
@@ -62,7 +38,7 @@ def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> i
         for worker, offset in zip(workers, waits, strict=True)
     ]
     out = Builder()
-    width = _Range(kernel, out).longest_row()
+    width = Range(kernel, out).longest_row()
     for worker, run in reversed(list(zip(workers, runs, strict=True))):
         module.add(run.with_linkage("internal").with_attributes("noinline"))
         suits, narrower = out.fresh(), out.fresh()
@@ -74,11 +50,11 @@ def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> i
                 is_multiple if worker.is_always_full else out.op("icmp uge", width, worker.narrowest), suits, narrower
             )
         out.start(suits)
-        out.call(run.name, VOID, BLOCK, SCRATCH, _FIRST_GROUP, _END_GROUP, SCRATCH)
+        out.call(run.name, VOID, BLOCK, SCRATCH, FIRST_GROUP, END_GROUP, SCRATCH)
         out.ret()
         out.start(narrower)
     del out.blocks[out.label]
-    name, parameters = f"clc_run_{kernel.signature.name}", (BLOCK, SCRATCH, _FIRST_GROUP, _END_GROUP)
+    name, parameters = f"clc_run_{kernel.signature.name}", (BLOCK, SCRATCH, FIRST_GROUP, END_GROUP)
     module.add(Function.define(name, VOID, parameters, out.blocks, attributes=runs[-1].attributes))
     return scratch_size
 
@@ -88,51 +64,6 @@ def loop_hints(module: Module, hint: str) -> _Metadata:
     loop, wish = module.new_reference(), Node((ir.metadata_string(f"llvm.loop.{hint}"),))
     module.set_node(loop, Node((ir.metadata(loop), ir.metadata(wish)), distinct=True))
     return (("llvm.loop", loop),)
-
-
-def _parts(out: Builder, size: Value, part: Value) -> Value:
-    return out.op("udiv", out.op("add nuw nsw", size, out.op("sub nuw nsw", part, 1)), part)
-
-
-class _Range:
-    """The sizes of a launch, from its record."""
-
-    def __init__(self, kernel: Kernel, out: Builder) -> None:
-        self._kernel, self._out = kernel, out
-        self.counts = self._load_triple(abi.GROUP_COUNT_OFFSET, 2**32 - 1)
-        required = [constant(I64, size) for size in kernel.signature.required_local_size]
-        self._sizes = required or self._load_triple(abi.LOCAL_SIZE_OFFSET, abi.MAX_LOCAL_SIZE)
-        if kernel.partial_axes:
-            # A ragged range has its global size in place of its count of groups.
-            ragged = out.op("icmp ne", self._load(abi.RAGGED_OFFSET), 0)
-            pairs = zip(self.counts, self._sizes, strict=True)
-            self._ends = [out.op("select", ragged, count, out.op("mul nuw nsw", count, size)) for count, size in pairs]
-            self.counts = [_parts(out, *each) for each in zip(self._ends, self._sizes, strict=True)]
-
-    def _load(self, offset: int) -> Value:
-        return self._out.load(I32, self._out.offset(BLOCK, self._kernel.signature.block()[1][-1] + offset), align=1)
-
-    def _load_triple(self, offset: int, limit: int) -> list[Value]:
-        """The limit changes nothing, but tells the optimiser that ids do not overflow."""
-        found = (self._out.cast("zext", self._load(offset + 4 * axis), I64) for axis in range(3))
-        return [self._out.call("llvm.umin", I64, each, constant(I64, limit)) for each in found]
-
-    def longest_row(self) -> Value:
-        """That gangs would have in this span of groups."""
-        out = self._out
-        if not joins_groups(self._kernel):
-            return self._sizes[0]
-        spanned = out.op("mul", out.op("sub", _END_GROUP, _FIRST_GROUP), self._sizes[0])
-        return out.call("llvm.umin", I64, spanned, self._ends[0])
-
-    def sizes(self, group: Sequence[Value], joined: Value) -> list[Value]:
-        """Of so many groups along x together, without what lies past the range."""
-        out = self._out
-        sizes = [out.op("mul nuw nsw", self._sizes[0], joined), *self._sizes[1:]]
-        for axis in self._kernel.partial_axes:
-            start = out.op("mul nuw nsw", group[axis], self._sizes[axis])
-            sizes[axis] = out.call("llvm.umin", I64, sizes[axis], out.op("sub nuw nsw", self._ends[axis], start))
-        return sizes
 
 
 class _Run:
@@ -148,14 +79,14 @@ class _Run:
         self._waits = out.offset(SCRATCH, constant(I64, waits))
         """The one that each work-item is at, since kernels written for GPUs often return before a barrier."""
         self._dynamic = out.cast("addrspacecast", out.offset(SCRATCH, constant(I64, scratch_size)), LOCAL_POINTER)
-        self._range = _Range(kernel, out)
+        self._range = Range(kernel, out)
 
     def define(self, module: Module) -> Function:
         out, (across, down, _) = self._out, self._range.counts
         step = Value(I64, f"%{out.fresh()}")
-        with self._loop(_FIRST_GROUP, _END_GROUP, step) as number:
+        with self._loop(FIRST_GROUP, END_GROUP, step) as number:
             x, row = out.op("urem", number, across), out.op("udiv", number, across)
-            left = out.call("llvm.umin", I64, out.op("sub nuw", across, x), out.op("sub nuw", _END_GROUP, number))
+            left = out.call("llvm.umin", I64, out.op("sub nuw", across, x), out.op("sub nuw", END_GROUP, number))
             if self._worker.lanes > 1 and joins_groups(self._kernel):
                 out.call("llvm.umin", I64, left, constant(I64, _MOST_JOINED), name=step.text)
             else:
@@ -166,7 +97,7 @@ class _Run:
         size = self._kernel.signature.block()[0].size
         block = Parameter(*BLOCK, ("noalias", "readonly", f"dereferenceable({size})"))
         scratch, saved = (Parameter(*each, ("noalias", "align 128")) for each in (SCRATCH, SAVED))
-        parameters = (block, scratch, _FIRST_GROUP, _END_GROUP, saved)
+        parameters = (block, scratch, FIRST_GROUP, END_GROUP, saved)
         attributes = (word for word in module.functions[self._worker.name].attributes if word.startswith(_INHERITED))
         return Function.define(f"run.{self._worker.name}", VOID, parameters, out.blocks, attributes=attributes)
 
@@ -190,7 +121,10 @@ class _Run:
     def _group(self, ids: Sequence[Value], sizes: Sequence[Value]) -> None:
         out, urgencies = self._out, self._worker.stops.urgencies
         if not urgencies:
-            self._sweep(FINISHED, ids, sizes)
+            self._sweep(constant(I32, FINISHED), ids, sizes)
+            return
+        if not self._worker.is_inlined and not self._worker.stops.common and WAIT not in urgencies:
+            self._sweep_until_finished(ids, sizes)
             return
         regions = {region: out.fresh() for region in range(FINISHED, FINISHED + 1 + len(urgencies))}
         waits = {region for region, urgency in enumerate(urgencies, FINISHED + 1) if urgency == WAIT}
@@ -198,7 +132,7 @@ class _Run:
         for region, label in regions.items():
             out.start(label)
             out.store(constant(I32, FINISHED), self._next)
-            self._sweep(region, ids, sizes)
+            self._sweep(constant(I32, region), ids, sizes)
             for at, kind in enumerate(self._worker.stops.common):
                 old, new = (out.offset(self._common, cell * CELL_BYTES) for cell in (2 * at, 2 * at + 1))
                 out.store(out.load(kind, new), old)
@@ -209,7 +143,18 @@ class _Run:
         out.switch(out.load(I32, self._next), "finished", regions)
         out.start("finished")
 
-    def _sweep(self, region: int, group: Sequence[Value], sizes: Sequence[Value]) -> None:
+    def _sweep_until_finished(self, ids: Sequence[Value], sizes: Sequence[Value]) -> None:
+        """One loop for all the regions."""
+        out, finished = self._out, constant(I32, FINISHED)
+        out.store(finished, self._next)
+        again = self._enter(out.fresh())
+        region = out.load(I32, self._next)
+        out.store(finished, self._next)
+        self._sweep(region, ids, sizes)
+        out.branch(out.op("icmp eq", out.load(I32, self._next), finished), done := out.fresh(), again)
+        out.start(done)
+
+    def _sweep(self, region: Value, group: Sequence[Value], sizes: Sequence[Value]) -> None:
         """Take every work-item through one region."""
         out, worker = self._out, self._worker
         with self._places(*sizes) as (item, x, y, z):
@@ -227,7 +172,7 @@ class _Run:
                 *local,
                 item,
                 left,
-                constant(I32, region),
+                region,
             )
             if worker.stops.urgencies and not worker.in_unison:
                 self._call_if_waiting(region, item, arguments)
@@ -238,7 +183,7 @@ class _Run:
     def _places(self, width: Value, height: Value, depth: Value) -> Iterator[tuple[Value, ...]]:
         """Loops over the gangs or work-items of a group, with the number and the local ids of each."""
         out, zero, lanes = self._out, constant(I64, 0), self._worker.lanes
-        columns, rows = _parts(out, width, constant(I64, lanes)), out.op("mul nuw nsw", height, depth)
+        columns, rows = parts(out, width, constant(I64, lanes)), out.op("mul nuw nsw", height, depth)
         for place in self._local_ids:
             out.store(zero, place)
         if self._worker.has_short_rows:  # What LLVM would move out of a loop over one row would only wait in memory.
@@ -262,12 +207,12 @@ class _Run:
             carry = out.cast("zext", is_over, I64)
         out.store(out.op("add nuw nsw", out.load(I64, places[-1]), carry), places[-1])
 
-    def _call_if_waiting(self, region: int, item: Value, arguments: Sequence[Value]) -> None:
+    def _call_if_waiting(self, region: Value, item: Value, arguments: Sequence[Value]) -> None:
         out, run, ran = self._out, self._out.fresh(), self._out.fresh()
         wait = out.gep(I32, self._waits, item, flags=("inbounds",))
-        if region != FINISHED:
-            out.branch(out.op("icmp eq", out.load(I32, wait), region), run, ran)
-            out.start(run)
+        is_due = out.op("icmp eq", out.load(I32, wait), region)
+        out.branch(out.op("select", out.op("icmp eq", region, FINISHED), True, is_due), run, ran)
+        out.start(run)
         out.store(out.call(self._worker.name, I32, *arguments), wait)
         self._enter(ran)
         out.store(out.call("llvm.umax", I32, out.load(I32, wait), out.load(I32, self._next)), self._next)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,11 @@ install-name: '/usr/lib/libSystem.B.dylib'
 }
 
 
+def assembly(module: NativeModule, machine: Machine) -> str:
+    with _interleaving(module, generator := retarget(module, machine)):
+        return generator.assembly(module)
+
+
 def retarget(module: NativeModule, machine: Machine) -> Machine:
     """Hand an optimised module to the code generator for its arch's operating system, and return that."""
     generator = type(machine)(platforms.native(machine.arch), bool(machine.level))
@@ -50,7 +56,19 @@ def generate(module: NativeModule, machine: Machine) -> bytes:
         for function in module.functions:
             if function.name.startswith("clc_run_") and function.linkage.name == "external":
                 function.storage_class = "dllexport"
-    return generator.object(module)
+    with _interleaving(module, generator):
+        return generator.object(module)
+
+
+@contextlib.contextmanager
+def _interleaving(module: NativeModule, generator: Machine) -> Iterator[None]:
+    """To save registers, LLVM would finish one part of a gang's vectors before the next, and wait on each result."""
+    has_gangs = any(function.name.startswith("run.gang.") for function in module.functions)
+    generator.set_option(f"-misched-regpressure={int(not has_gangs)}")
+    try:
+        yield
+    finally:
+        generator.set_option("-misched-regpressure=1")  # The worker goes on to other targets.
 
 
 def link(code: Sequence[bytes], arch: Arch, *, keep_lines: bool = False) -> bytes:

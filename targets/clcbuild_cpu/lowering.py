@@ -22,6 +22,7 @@ from clcbuild_cpu import (
     barriers,
     conversions,
     denormals,
+    effort,
     gangs,
     groups,
     items,
@@ -32,8 +33,8 @@ from clcbuild_cpu import (
     tolerance,
     turns,
 )
-from clcbuild_cpu.groups import Worker
 from clcbuild_cpu.scratch import Scratch
+from clcbuild_cpu.workers import Worker
 
 
 def lower(
@@ -92,13 +93,16 @@ def lower(
     if crowded:
         _relieve_stacks(module, everyone, machine)
     module = _make_resumable(module, everyone, machine)
+    effort.choose_inlined(module, list(workers.values()))
+    effort.economise(machine, list(workers.values()))
     for kernel in kernels:
         own = details[kernel.signature.name]
         for worker in workers[kernel]:
             function = address_spaces.answer_queries(
                 module.functions[worker.name], own["local_bytes"], worker.scratch.size
             )
-            module.add(function.with_linkage("internal").inlined())
+            function = function.with_linkage("internal")
+            module.add(function.inlined() if worker.is_inlined else function.with_attributes("noinline"))
         own["scratch"] = groups.add_exported(module, kernel, workers[kernel])
         own["barriers"], own["lanes"] = len(workers[kernel][0].stops.urgencies), workers[kernel][-1].lanes
     conversions.expand(module)

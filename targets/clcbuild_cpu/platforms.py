@@ -41,6 +41,13 @@ _PLATFORMS = (
     Platform("macos", "aarch64", f"arm64-apple-macosx{MACOS_VERSION}", ".dylib", f"{_MACOS_TAG}_arm64"),
 )
 _PROCESSORS = {"x86_64": ("x86-64", "x86-64-v3", "x86-64-v4"), "aarch64": ("aarch64",)}
+#: A gang's vectors are wider than any register, so AVX-512 costs only its code generation.
+_OPTIMISED_AS = {"x86-64-v4": "linux-x86-64-v3"}
+#: The macros that tell those two apart. Nothing tells the systems apart.
+MACROS = (
+    *(f"__AVX512{part}__" for part in ("F", "BW", "CD", "DQ", "VL")),
+    *map(arch_macro, ("x86-64-v3", "x86-64-v4")),
+)
 _ALIASES = {"x86_64": "x86-64", "baseline": "x86-64", "avx2": "x86-64-v3", "avx512": "x86-64-v4", "arm64": "aarch64"}
 
 
@@ -58,7 +65,7 @@ def _arch(platform: Platform, processor: str) -> Arch:
         # The address spaces stay apart in the IR, which is how local memory is found.
         clang_flags=("-ffake-address-space-map", *(f"-D{macro}" for macro in macros)),
         suffix=platform.suffix,
-        optimised_as="" if platform.system == "linux" else f"linux-{processor}",
+        optimised_as=f"linux-{processor}" if platform.system != "linux" else _OPTIMISED_AS.get(processor, ""),
         platform_tag=platform.tag,
     )
 
@@ -78,7 +85,7 @@ def default_names() -> tuple[str, ...]:
     """This machine's come last. On macOS, a wheel's extension modules and its tag follow ARCHFLAGS."""
     asked = re.findall(r"-arch\s+(x86_64|arm64)\b", os.environ.get("ARCHFLAGS", "")) if host.system() == "macos" else []
     machines = [*sorted({_ALIASES[name] for name in asked} - {host.machine()}), host.machine()]
-    processors = [name for each in machines for name in (("x86-64", "x86-64-v3") if each == "x86-64" else (each,))]
+    processors = [name for each in machines for name in _PROCESSORS.get(each.replace("-", "_"), (each,))]
     return tuple(host.arch_name(host.system(), processor) for processor in processors)
 
 

@@ -83,7 +83,7 @@ class Emulator(DerivedTarget):
     @property
     def _host(self) -> Arch:
         cpu = Cpu()
-        name = self.host or cpu.default_archs()[-1]
+        name = self.host or [each for each in cpu.default_archs() if not each.endswith("v4")][-1]
         if (arch := cpu.arch(name)) is None:
             raise BuildError(unknown("emulator host", name, (each.name for each in cpu.archs())))
         return arch

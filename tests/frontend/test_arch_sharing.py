@@ -67,7 +67,7 @@ def test_every_file_of_the_library_is_the_same_from_a_relative(tmp_path, name):
     assert [path.name for path in own if own[path] != shared[path]] == []
 
 
-@pytest.mark.parametrize("name", ["amdgcn", "nvptx"])
+@pytest.mark.parametrize("name", ["amdgcn", "nvptx", "cpu"])
 def test_every_macro_that_tells_relatives_apart_counts_as_a_test_of_the_arch(name):
     target = registry().targets[name]
     assert set() < differing_macros(target) <= set(ArchTests().names(target))

@@ -94,7 +94,7 @@ class Assembled:
                 tails += rest[0]
         image = Elf(self._frame).with_section(".text", struct.pack(f"<{len(heads) + len(tails)}Q", *heads, *tails))
         image = Elf(image).with_section(".AMDGPU.config", struct.pack("<6I", 0, stack << 8 | registers, 0, 0, 0, 256))
-        host = Cpu().arch(Cpu().default_archs()[-1])
+        host = Cpu().arch([each for each in Cpu().default_archs() if not each.endswith("v4")][-1])
         with tempfile.NamedTemporaryFile(dir=self._folder, suffix=host.suffix, delete=False) as file:
             file.write(translate("r600", chip, [Origin(image, (abi.Signature("k", (), ()),))], host))
         array = np.array(rows, np.uint32)

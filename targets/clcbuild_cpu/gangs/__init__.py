@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from clcbuild.ir import Module
+from clcbuild.ir import Function, Module
 from clcbuild.llvm import Machine
 from clcbuild.mangling import split_symbol
 from clcbuild.runtime import abi
@@ -14,8 +14,9 @@ from clcbuild_cpu.gangs.plan import Plan
 from clcbuild_cpu.gangs.preparing import PREPARING_PASSES, flatten
 from clcbuild_cpu.gangs.steps import Unsupported
 from clcbuild_cpu.gangs.widths import NARROWEST
-from clcbuild_cpu.groups import Worker, joins_groups
+from clcbuild_cpu.ranges import joins_groups
 from clcbuild_cpu.scratch import Scratch
+from clcbuild_cpu.workers import Worker
 
 __all__ = ["CLEANING_PASSES", "PREPARING_PASSES", "add_gangs", "flatten", "has_tiles", "may_be_wide"]
 
@@ -33,15 +34,14 @@ def may_be_wide(kernel: Kernel) -> bool:
 
 def has_tiles(module: Module, kernel: Kernel) -> bool:
     """Whether its groups probably have short rows. Nothing may have been inlined yet."""
-    reached = module.reachable(
-        [kernel.function], through=lambda each: not split_symbol(each.name)[0].startswith("get_")
+
+    def is_no_query(function: Function) -> bool:
+        return not split_symbol(function.name)[0].startswith("get_")
+
+    reached = filter(None, map(module.functions.get, module.reachable([kernel.function], through=is_no_query)))
+    ids = (
+        call for each in filter(is_no_query, reached) for call in each.find("@_Z12get_local_idj", "@_Z13get_global_idj")
     )
-    own = (
-        module.functions[name]
-        for name in reached
-        if not split_symbol(name)[0].startswith("get_") and name in module.functions
-    )
-    ids = (call for function in own for call in function.find("@_Z12get_local_idj", "@_Z13get_global_idj"))
     return not joins_groups(kernel) and any(call.operands[-1].integer for call in ids)
 
 
@@ -54,6 +54,8 @@ def add_gangs(
         workers = [replace(item, in_unison=plan.in_unison), *_gangs(plan, kernel, item, tiled=tiled)]
         if required := kernel.signature.required_local_size:
             workers = [next(each for each in reversed(workers) if each.narrowest <= required[0])]
+        if plan.in_unison and workers[-1].lanes == 1:
+            plan.mark_item()
         for gang in (each for each in workers if each.lanes > 1):
             plan.widen(gang.name, gang.lanes)
     except Unsupported:
@@ -77,6 +79,6 @@ def _gangs(plan: Plan, kernel: Kernel, item: Worker, *, tiled: bool) -> list[Wor
         while best > NARROWEST and required[0] % best:
             best //= 2
         return gang(best, is_always_full=not required[0] % best)
-    if tiled and best > NARROWEST:
-        return gang(NARROWEST) + gang(_TILE, is_always_full=True)
+    if tiled:  # A large kernel is not worth compiling twice.
+        return gang(NARROWEST) + (gang(_TILE, is_always_full=True) if best >= _TILE and plan.is_small else [])
     return gang(best)

@@ -112,4 +112,4 @@ def _of_access(access: Access, op: str, lanes: int, vectors: Vectors) -> float:
             return 5 + 8 * count * registers + shuffles
         case Shape.SPACED | Shape.PITCHED:
             return lanes * _PICK + shuffles
-    return lanes * (_GATHER if op == "load" and is_gathered(access.values, vectors) else _COPY) + shuffles
+    return lanes * (_GATHER if op == "load" and is_gathered(access, vectors) else _COPY) + shuffles

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from clcbuild import ir
-from clcbuild.ir import I8, I32, I64, VOID, Module, Value, constant
+from clcbuild.ir import I1, I8, I32, I64, VOID, Module, Value, constant
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.gangs import layouts
 from clcbuild_cpu.gangs.accesses import Access, Accesses, Shape
@@ -22,6 +22,11 @@ _MARGIN = 128
 _PAGE = 4096
 
 _Way = tuple[list[Callable[[], Value]], Callable[[], Value | None]]
+
+
+def _is_consecutive(access: Access, line: Line | None) -> Value:
+    runs_up = access.shape is Shape.WINDOW and access.stride == len(access.values) * access.size
+    return line.even if line and runs_up else constant(I1, False)
 
 
 class Memory:
@@ -47,22 +52,16 @@ class Memory:
                 self._out.store(value, at, align=1)
 
     def _load(self, access: Access, mask: Mask) -> None:
-        out = self._out
-
-        def scattered() -> Value:
-            return self._scattered.load(self._addresses.spread(access.address, out), access.values, mask)
-
-        everything = out.choose(*self._quick_loads(access, mask), ([], scattered))
+        out, line = self._out, self._line(access)
+        ways = self._quick_loads(access, mask, line) if line else []
+        everything = out.choose(*ways, ([], lambda: self._scattered.load(access, mask, _is_consecutive(access, line))))
         assert everything
         for component, result in enumerate(access.values):
             out.vectors[result] = out.shuffle(range(component * out.lanes, (component + 1) * out.lanes), everything)
 
-    def _quick_loads(self, access: Access, mask: Mask) -> list[_Way]:
+    def _quick_loads(self, access: Access, mask: Mask, line: Line) -> list[_Way]:
         """Each gives the components' vectors, end to end."""
-        if access.shape is Shape.SCATTERED:
-            return []
-        out, scalar, count = self._out, access.values[0].type, len(access.values)
-        start, pitch, even = self._line(access)
+        out, scalar, count, (start, pitch, even) = self._out, access.values[0].type, len(access.values), line
 
         def same() -> Value:
             places = (self._at(start, component * access.size) for component in range(count))
@@ -103,18 +102,12 @@ class Memory:
         return [out.shuffle((place + component for place in places), *halves) for component in range(count)]
 
     def _store(self, access: Access, mask: Mask) -> None:
-        out = self._out
+        line = self._line(access)
+        ways = self._quick_stores(access, mask, line) if line else []
+        self._out.choose(*ways, ([], lambda: self._scattered.store(access, mask, _is_consecutive(access, line))))
 
-        def scattered() -> None:
-            self._scattered.store(self._addresses.spread(access.address, out), access.values, mask)
-
-        out.choose(*self._quick_stores(access, mask), ([], scattered))
-
-    def _quick_stores(self, access: Access, mask: Mask) -> list[_Way]:
-        if access.shape is Shape.SCATTERED:
-            return []
-        out, scalar, count = self._out, access.values[0].type, len(access.values)
-        start, pitch, even = self._line(access)
+    def _quick_stores(self, access: Access, mask: Mask, line: Line) -> list[_Way]:
+        out, scalar, count, (start, pitch, even) = self._out, access.values[0].type, len(access.values), line
         elements = layouts.elements(out, [self._in_order(access, out.vector(each)) for each in access.values])
 
         def whole() -> Value:
@@ -146,7 +139,8 @@ class Memory:
             return [*self._if_consecutive(access, pitch, is_safe, whole), ([lambda: is_safe], spaced)]
         if is_private:
             return [([lambda: even], whole if mask.is_alone else blend)]
-        partly = [blend] if self._has_room(access) else [masked] * (self._vectors.is_x86 and access.size >= 4)
+        is_worth_masking = mask.is_ragged and self._vectors.is_x86 and access.size >= 4
+        partly = [blend] if self._has_room(access) else [masked] * is_worth_masking
         return [([lambda: is_safe], whole), *(([lambda: even], each) for each in partly)]
 
     def _if_consecutive(self, access: Access, pitch: Value, is_safe: Value, action: Callable[[], Value]) -> list[_Way]:
@@ -161,8 +155,10 @@ class Memory:
             return not access.address.varying
         return access.address.is_own and abs(access.stride) * self._out.lanes <= _MARGIN
 
-    def _line(self, access: Access) -> Line:
+    def _line(self, access: Access) -> Line | None:
         """It starts at a window's lowest address, or else at lane 0's."""
+        if access.shape is Shape.SCATTERED:
+            return None
         if access.shape is Shape.PITCHED:
             return self._addresses.line(access.address, self._out)
         base, even = self._addresses.progression(access.address, self._out)

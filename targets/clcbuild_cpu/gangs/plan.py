@@ -39,8 +39,11 @@ class Plan:
         self._source = simplified(module, item, machine)
         if self._source.size > 2 * _MOST_INSTRUCTIONS:
             raise Unsupported("it is too large")
-        self._original = read(self._source, functools.cache(functools.partial(_kind_of_call, module)))
-        self._flow = flow = Flow(without_unused(fission.split_loops(without_repeats(components.split(self._original)))))
+        self._kind_of_call = functools.cache(functools.partial(_kind_of_call, module))
+        self._original = read(self._source, self._kind_of_call)
+        scalars = without_repeats(components.split(self._original))
+        self._has_split_loop = (split := fission.split_loops(scalars)) is not scalars
+        self._flow = flow = Flow(without_unused(split))
         everything = [(label, each) for label, block in flow.code.items() for each in block]
         if len(everything) > _MOST_INSTRUCTIONS:
             raise Unsupported("it is too large")
@@ -53,6 +56,7 @@ class Plan:
             raise Unsupported("it has large private arrays")
         self._common = unison.common_phis(flow) if unison.barrier_blocks(flow) else None
         self.in_unison = self._common is not None
+        self.is_small = len(everything) <= widths.MOST_STEPS[widths.WIDEST]
         self._accesses = functools.cache(self._analyse)
 
     def _analyse(self, lanes: int) -> Accesses:
@@ -63,6 +67,8 @@ class Plan:
 
     def best_width(self) -> int:
         """A narrower gang may keep within rows that a wider one would straddle, and so gather less."""
+        if self._has_split_loop:
+            return widths.NARROWEST
         lanes = widths.best(self._flow, self._accesses(widths.WIDEST).strides)
         while lanes > widths.NARROWEST and self._accesses(lanes).has_scattered():
             if 2 * self._costs(lanes // 2).together > _WORTH_NARROWING * self._costs(lanes).together:
@@ -77,6 +83,11 @@ class Plan:
         """How many work-items make a gang of that width pay."""
         alone, together = self._costs(lanes)
         return 1 if self._vectors.at_any_cost else math.ceil(together / max(alone, 1))
+
+    def mark_item(self) -> None:
+        """Where there are no gangs, single work-items too can keep what they have in common only once."""
+        common = unison.common_phis(Flow(read(self._item, self._kind_of_call))) or ()
+        self._module.add(unison.marked(self._module, self._item, common))
 
     def widen(self, name: str, lanes: int) -> None:
         """Add the function that runs a gang."""

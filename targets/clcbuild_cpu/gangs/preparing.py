@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from clcbuild.ir import FLOAT, I32, I64, PTR, REMOVE, Builder, Function, Instruc
 from clcbuild.llvm import Machine
 from clcbuild_cpu import graphs, line_tables
 from clcbuild_cpu.barriers import SUSPEND
+from clcbuild_cpu.effort import size_tester
 from clcbuild_cpu.groups import loop_hints
 from clcbuild_cpu.private_memory import has_arrays
 
@@ -32,21 +32,8 @@ def flatten(module: Module, items: Iterable[str]) -> list[str]:
     They get copies of their callees, so that the other kernels do not grow.
     """
     inlined = {name for name, function in module.functions.items() if "noinline" not in function.attributes}
-
-    @functools.cache
-    def calls(name: str) -> list[str]:
-        function = module.functions[name]
-        selectors = [f"@{each}" for each in function.references if each in inlined]
-        return [call.callee for call in function.find(*selectors)] if selectors else []
-
-    def is_small(item: str) -> bool:
-        size, pending = 0, [item]
-        while pending and size < _MOST_LINES:  # Recursion gets to the limit too.
-            size += module.functions[name := pending.pop()].size
-            pending += calls(name)
-        return size < _MOST_LINES
-
-    small = list(filter(is_small, items))
+    is_under = size_tester(module)
+    small = [item for item in items if is_under(item, _MOST_LINES)]
     reached = module.reachable(small, lambda function: function.name in inlined)
     copies = {name: affixed(name, "flat.") for name in reached[len(small) :] if name in inlined}
     changes = {f"@{name}": f"@{copy}" for name, copy in copies.items()}

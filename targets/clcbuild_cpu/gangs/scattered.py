@@ -2,43 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from clcbuild import ir
 from clcbuild.ir import DOUBLE, FLOAT, I8, I32, I64, PTR, VOID, Function, Module, Type, Value, constant
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.gangs import layouts
+from clcbuild_cpu.gangs.accesses import Access, Shape
 from clcbuild_cpu.gangs.addresses import Addresses, Spread
-from clcbuild_cpu.gangs.steps import bits
 from clcbuild_cpu.gangs.writer import Mask, Writer
 
 #: The caller keeps its registers, so a call on a rare path costs the usual one nothing.
 _CONVENTION = "preserve_allcc"
 
 
-def is_gathered(values: Sequence[Value], vectors: Vectors) -> bool:
-    """Whether the processor's instruction loads them, and not a loop over the lanes."""
-    return vectors.is_x86 and len(values) == 1 and bits(values[0].type) >= 32
+def is_gathered(access: Access, vectors: Vectors) -> bool:
+    """Whether the processor's instruction loads it. That is too much code for a path that is seldom taken."""
+    is_usual = access.shape in (Shape.SCATTERED, Shape.PITCHED)
+    return is_usual and vectors.is_x86 and len(access.values) == 1 and access.size >= 4
 
 
 class Scattered:
     def __init__(self, module: Module, out: Writer, addresses: Addresses, vectors: Vectors) -> None:
         self._module, self._out, self._addresses, self._vectors = module, out, addresses, vectors
 
-    def load(self, spread: Spread, values: Sequence[Value], mask: Mask) -> Value:
+    def load(self, access: Access, mask: Mask, is_consecutive: Value) -> Value:
         """The components' vectors, end to end."""
-        out, scalar, count = self._out, values[0].type, len(values)
-        if is_gathered(values, self._vectors):
+        out, scalar, count = self._out, access.values[0].type, len(access.values)
+        spread = self._addresses.spread(access.address, out)
+        if is_gathered(access, self._vectors):
             return self._gather(spread, scalar, mask)
         kind = ir.vector(count * out.lanes, scalar)
         place = out.in_memory(ir.poison(kind), "elements")
-        self._each_lane("load", spread, ir.vector(count, scalar), place, mask)
+        self._each_lane("load", spread, count * access.size, place, mask, is_consecutive)
         return out.joined(layouts.components(out, out.load(kind, place, align=32), count))
 
-    def store(self, spread: Spread, values: Sequence[Value], mask: Mask) -> None:
-        out = self._out
-        place = out.in_memory(layouts.elements(out, [out.vector(each) for each in values]), "elements")
-        self._each_lane("store", spread, ir.vector(len(values), values[0].type), place, mask)
+    def store(self, access: Access, mask: Mask, is_consecutive: Value) -> None:
+        out, size = self._out, len(access.values) * access.size
+        place = out.in_memory(layouts.elements(out, [out.vector(each) for each in access.values]), "elements")
+        self._each_lane("store", self._addresses.spread(access.address, out), size, place, mask, is_consecutive)
 
     def _gather(self, spread: Spread, scalar: Type, mask: Mask) -> Value:
         out, (start, (index, scale, signed, _)) = self._out, spread
@@ -58,26 +58,39 @@ class Scattered:
             parts.append(out.call(name, zeros.type, zeros, start, *some, constant(I8, scale)))
         return out.cast("bitcast", out.joined(parts), kind)
 
-    def _each_lane(self, op: str, spread: Spread, element: Type, elements: Value, mask: Mask) -> None:
+    def _each_lane(
+        self, op: str, spread: Spread, size: int, elements: Value, mask: Mask, is_consecutive: Value
+    ) -> None:
         """Copy between the lanes' addresses and an array. Sharing the loop keeps kernels quick to compile."""
         out, (start, (index, scale, signed, _)) = self._out, spread
-        size, space = element.lanes * bits(element.scalar) // 8, (start or index).type.scalar.space
         indexed_by = f"{'s' if signed else 'u'}{index.type.scalar}.{scale}".replace("-", "minus") if start else "ptr"
-        name = f"clc.{op}.{size}.p{space}.{indexed_by}"
-        arguments = (mask.word, out.in_memory(index, "indices"), elements, *filter(None, [start]))
+        name = f"clc.{op}.{size}.p{(start or index).type.scalar.space}.{indexed_by}"
+        arguments = (mask.word, is_consecutive, out.in_memory(index, "indices"), elements, *filter(None, [start]))
         if name not in self._module.functions:
             self._module.add(self._copier(name, op, spread, size, [each.type for each in arguments]))
         out.call(name, VOID, *arguments, flags=(_CONVENTION,))
 
     def _copier(self, name: str, op: str, spread: Spread, size: int, kinds: list[Type]) -> Function:
+        """Where the addresses are consecutive, as at the end of a row, it takes eight active lanes at once."""
         out, index_type = Writer(self._out.lanes), spread.term.value.type.scalar
-        word, indices, elements, *start = parameters = [Value(kind, f"%given.{at}") for at, kind in enumerate(kinds)]
-        with out.each_bit(word) as lane:
-            index = out.load(index_type, out.gep(index_type, indices, lane))
-            theirs = self._addresses.lane_of(spread._replace(start=start[0] if start else None), index, out)
-            ours = out.gep(ir.array(size, I8), elements, lane)
-            source, target = (theirs, ours) if op == "load" else (ours, theirs)
-            out.store(out.load(ir.integer(8 * size), source, align=1), target, align=1)
+        parameters = [Value(kind, f"%given.{at}") for at, kind in enumerate(kinds)]
+        word, is_consecutive, indices, elements, *start = parameters
+        eights = word
+        for distance in (1, 2, 4):
+            eights = out.op("and", eights, out.op("lshr", eights, distance))
+        eights = out.op("select", is_consecutive, out.op("and", eights, 0x01010101), 0)
+        for firsts, count in ((eights, 8), (out.op("xor", word, out.op("mul", eights, 255)), 1)):
+            out.branch(out.op("icmp eq", firsts, 0), done := out.fresh(), some := out.fresh())
+            out.start(some)
+            with out.each_bit(firsts) as lane:
+                index = out.load(index_type, out.gep(index_type, indices, lane))
+                theirs = self._addresses.lane_of(spread._replace(start=start[0] if start else None), index, out)
+                ours = out.gep(ir.array(size, I8), elements, lane)
+                source, target = (theirs, ours) if op == "load" else (ours, theirs)
+                out.store(out.load(ir.integer(8 * size * count), source, align=1), target, align=1)
+            out.jump(done)
+            out.start(done)
         out.ret()
+        # It must leave the vector registers alone, or it would end by clearing their upper halves.
         attributes = ("noinline", "nounwind", "willreturn", "noimplicitfloat")
         return Function.define(name, VOID, parameters, out.finished(), f"internal {_CONVENTION}", attributes)

@@ -63,6 +63,17 @@ class Strides:
         """Whether the lanes probably leave that loop at different times."""
         return header in self._uneven
 
+    def ragged_blocks(self, flow: Flow) -> set[str]:
+        """Those that run while lanes wait that a branch without a pattern has sent elsewhere."""
+        waiting = self.schedule.waiting
+        partings = (label for label in self.divergent if not self.progresses(flow.code[label][-1].operands[0]))
+        return {
+            label
+            for parting in partings
+            for label in flow.ahead(flow.successors[parting])
+            if waiting[label] - waiting[parting] or not waiting[label].isdisjoint(flow.successors[parting])
+        }
+
     def is_shared(self, step: Step) -> bool:
         """Whether running it once serves all the lanes."""
         return step.op != EACH and not any(map(self.varies, (*step.results, *step.operands)))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from clcbuild.ir import Value
-from clcbuild_cpu.barriers import SUSPEND
+from collections.abc import Collection
+from dataclasses import replace
+
+from clcbuild.ir import Builder, Function, Module, Value
+from clcbuild_cpu.barriers import SUSPEND, mark_common
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.steps import EACH, PURE
 from clcbuild_cpu.items import BLOCK, LOCAL_IDS
@@ -34,3 +37,17 @@ def common_phis(flow: Flow) -> set[Value] | None:
         return None
     phis = {each.results[0] for label, each in everything if each.op == "phi" and not schedule.waiting[label]}
     return phis - differing
+
+
+def marked(module: Module, item: Function, common: Collection[Value]) -> Function:
+    """With those of its scalar phis marked for barriers.py."""
+    out = Builder(item)
+    for label, block in item.blocks.items():
+        out.start(label)
+        phis = [each for each in block if each.op == "phi"]
+        names = {each: f"%{out.fresh()}" for each in phis if each.result in common and each.type.bits}
+        out.instructions.extend(replace(each, name=names.get(each, each.name)) for each in phis)
+        for phi, name in names.items():
+            mark_common(module, out, Value(phi.type, name), phi.name)
+        out.instructions.extend(block[len(phis) :])
+    return item.with_blocks(out.blocks)

@@ -57,9 +57,10 @@ class Widener:
         for label in filter(self._own, self._code):
             out.store(_NOBODY, self._arrivals(label))
         out.jump(next(iter(self._code)))
+        ragged = self._strides.ragged_blocks(self._flow)
         for label, block in self._code.items():
             self._words[label] = self._enter(label, everyone)
-            mask = Mask(self._words[label], self._reading.isdisjoint(self._waiting[label]))
+            mask = Mask(self._words[label], self._reading.isdisjoint(self._waiting[label]), label in ragged)
             for step in block[:-1]:
                 if step.op != "phi":
                     out.location = step.model.attachment("dbg") or out.location

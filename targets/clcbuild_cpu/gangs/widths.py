@@ -13,6 +13,9 @@ from clcbuild_cpu.gangs.strides import Strides
 
 NARROWEST, WIDEST = 8, 32
 
+MOST_STEPS = {32: 300, 16: 800}
+"""By lanes. A larger kernel has little scalar work to share, and takes longer to compile the wider it is."""
+
 _REGISTER_BYTES = 512
 """What AVX2 and NEON have."""
 _SPILLING = 4
@@ -24,11 +27,11 @@ def best(flow: Flow, strides: Strides) -> int:
     deepest = max(map(len, flow.loops.values()))
     # Only the innermost loops matter, and what merely passes through them can wait in memory.
     for label in (label for label, loops in flow.loops.items() if len(loops) == deepest):
-        # What is carried must leave a quarter of the registers free.
         carried = {each.results[0] for each in flow.code[label] if each.op == "phi" and label in flow.headers}
         at_once = _most_bytes(flow.code[label], _used_after(flow, label), strides)
-        needed = max(needed, _size(carried, strides) * 4 // 3, at_once // _SPILLING)
-    while lanes > NARROWEST and lanes * needed > _REGISTER_BYTES:
+        needed = max(needed, _size(carried, strides), at_once // _SPILLING)
+    steps = sum(map(len, flow.code.values()))
+    while lanes > NARROWEST and (lanes * needed > _REGISTER_BYTES or steps > MOST_STEPS[lanes]):
         lanes //= 2
     return lanes
 

@@ -28,6 +28,8 @@ class Mask(NamedTuple):
     """An `i32` with a bit for each lane. Most masks are only tested, which is quicker in this form than as vectors."""
     is_alone: bool = False
     """Whether the other lanes will never read their private memory again."""
+    is_ragged: bool = False
+    """Whether it depends on data. Otherwise it is mostly full, or else one run of lanes."""
 
 
 class Progression(NamedTuple):

@@ -18,6 +18,7 @@ from clcbuild_cpu import (
     tolerance,
 )
 from clcbuild_cpu.scratch import Scratch
+from clcbuild_cpu.workers import Worker
 from support.passes import as_llvm_prints, assert_same, module
 
 
@@ -198,7 +199,7 @@ def test_a_group_has_one_sweep_over_its_work_items_for_each_region(barrier_count
     unit = module(
         f"define i32 @item(ptr, ptr, ptr addrspace(3), ptr, ptr, {'i32, ' * 6}i64, i32, i32) {{\n  ret i32 0\n}}"
     )
-    worker = groups.Worker("item", Scratch(), stops=barriers.Stops([barriers.BARRIER] * barrier_count))
+    worker = Worker("item", Scratch(), stops=barriers.Stops([barriers.BARRIER] * barrier_count))
     assert groups.add_exported(unit, Kernel(abi.Signature("k", (), ()), "", ()), [worker]) == scratch_size
     calls = module(as_llvm_prints(unit)).functions["run.item"].find("@item")
     assert [call.operands[-1].integer for call in calls] == list(range(barrier_count + 1))

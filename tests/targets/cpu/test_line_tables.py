@@ -72,8 +72,8 @@ def test_single_work_items_and_gangs_have_their_lines(package, build):
     expected = {"plain": {"scale.h:2", "main.cl:4"}, "waits": {"main.cl:11", "main.cl:12", "main.cl:14"}}
     for kernel, lines in expected.items():
         for kind in ("item", "gang"):
-            (name,) = fnmatch.filter(found, f"run.{kind}*.{kernel}")
-            assert lines <= found[name]
+            names = fnmatch.filter(found, f"*{kind}*.{kernel}")
+            assert lines <= set().union(*map(found.get, names))
 
 
 def test_the_results_are_the_same(package):

@@ -60,7 +60,7 @@ def test_the_code_for_every_platform_computes_the_same(folder, arch, tmp_path):
     block = struct.pack("<QQi4x", start, start + out_size, COUNT) + launch
     machine, buffers = "aarch64" if "aarch64" in arch else "x86_64", bytes(out_size) + INPUT.tobytes()
     after = foreign.run(
-        library(folder, arch), machine, "clc_run_mixed", block, buffers, 2, details["scratch"], tmp_path
+        library(folder, arch), machine, "clc_run_mixed", block, buffers, range(2), details["scratch"], tmp_path
     )
     assert_right(np.frombuffer(after[:out_size]))
 
@@ -134,11 +134,11 @@ def pretend(monkeypatch, system, machine):
 @pytest.mark.parametrize(
     ("system", "machine", "specs", "archs", "tag"),
     [
-        ("win32", "AMD64", ["cpu"], ["windows-x86-64", "windows-x86-64-v3"], "win_amd64"),
+        ("win32", "AMD64", ["cpu"], ["windows-x86-64", "windows-x86-64-v3", "windows-x86-64-v4"], "win_amd64"),
         ("win32", "AMD64", ["cpu:avx2"], ["windows-x86-64-v3"], "win_amd64"),
         ("win32", "AMD64", ["cpu:linux-arm64"], ["aarch64"], "(manylinux_2_17|musllinux_1_1)_aarch64"),
         ("darwin", "arm64", ["cpu"], ["macos-aarch64"], "macosx_11_0_arm64"),
-        ("darwin", "x86_64", ["cpu"], ["macos-x86-64", "macos-x86-64-v3"], "macosx_11_0_x86_64"),
+        ("darwin", "x86_64", ["cpu"], ["macos-x86-64", "macos-x86-64-v3", "macos-x86-64-v4"], "macosx_11_0_x86_64"),
         ("linux", "aarch64", ["cpu"], ["aarch64"], "(manylinux_2_17|musllinux_1_1)_aarch64"),
         ("linux", "x86_64", ["cpu:macos-arm64", "cpu:windows-baseline"], None, r"macosx_11_0_arm64\.win_amd64"),
     ],
@@ -196,7 +196,9 @@ def test_the_pieces_of_a_long_program_make_one_library_on_every_platform(build):
         assert values[0] == 7 + n
 
 
-@pytest.mark.parametrize(("system", "added"), [("macos", ["macos-x86-64", "macos-x86-64-v3"]), ("windows", [])])
+@pytest.mark.parametrize(
+    ("system", "added"), [("macos", ["macos-x86-64", "macos-x86-64-v3", "macos-x86-64-v4"]), ("windows", [])]
+)
 def test_the_default_archs_cover_those_that_archflags_gives_a_macos_wheel(monkeypatch, system, added):
     monkeypatch.setattr("clcbuild.runtime.host.system", lambda: system)
     monkeypatch.setattr("clcbuild.runtime.host.machine", lambda: "aarch64")
