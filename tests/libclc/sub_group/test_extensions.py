@@ -75,7 +75,11 @@ def reaches(n, first):
     return [*branches, n % 3 == 0, n % 3 == 1, *rounds, True, False, not n & 16, *late]
 
 
-@pytest.fixture(scope="module", params=sample(WAYS, 4, "ways"))
+def some_ways(start, count):
+    return sample([name for name in WAYS if name.startswith(start)], count, "ways")
+
+
+@pytest.fixture(scope="module", params=[*some_ways("sm", 1), *some_ways("gfx", 2), *some_ways("cpu", 1)])
 def way(request, tmp_path_factory):
     spec, settings, size = WAYS[request.param]
     cases = sample(sub_groups.CASES, 5, request.param)
