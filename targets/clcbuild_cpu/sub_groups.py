@@ -5,7 +5,7 @@ That is 1, which costs nothing, unless the kernel needs more. Their work-items t
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from clcbuild import ir
@@ -17,6 +17,7 @@ from clcbuild.mangling import split_symbol
 from clcbuild.runtime import abi
 from clcbuild.signatures import Kernel
 from clcbuild.sub_groups import own_functions, required_size
+from clcbuild_cpu.turns import MAYBE_LOCAL_SPACES
 
 SIZES = (1, 2, 4, 8, 16, 32, 64)
 _WARP, _WAVE = 32, 64
@@ -24,6 +25,7 @@ _WARP, _WAVE = 32, 64
 _SIZE, _BOARD = "__clc_sub_group_size", "__clc_lanes_board"
 _BOARD_BYTES = 8 * abi.MAX_LOCAL_SIZE  # The struct in overrides/sub_group/lanes.cl.
 
+_SUB_GROUP, _LANE = "_Z16get_sub_group_idv", "_Z22get_sub_group_local_idv"
 _QUERIES = {"get_sub_group_size", "get_max_sub_group_size", "get_num_sub_groups", "get_enqueued_num_sub_groups"}
 _STEPS, _CLUSTERS = ("sub_group_shuffle_xor", "sub_group_shuffle_down"), "sub_group_clustered_"
 
@@ -65,8 +67,27 @@ def _size_for(module: Module, kernel: Kernel, machine: Machine, setting: int | N
 
 
 def _assumed_size(module: Module, kernel: Kernel, machine: Machine) -> int:
-    """A kernel that reduces over a fixed number of lanes, and never asks how many there are, was written for a GPU."""
+    """Two ways to reduce are wrong with sub-groups of one, and so show that a kernel was written for a GPU."""
     reached = {symbol: split_symbol(symbol)[0] for symbol in own_functions(module, kernel)}
+    gathers = any(_gathers_totals(module.functions[symbol]) for symbol in reached if symbol in module.functions)
+    needed = max(_fixed_lanes(module, reached, machine), _WARP if gathers else 1)
+    return 1 if needed <= 1 else _WARP if needed <= _WARP else _WAVE
+
+
+def _gathers_totals(function: Function) -> bool:
+    """Whether an array in local memory has an element for each sub-group, and each lane takes one of them."""
+
+    def indexed_by(query: str) -> set[Value]:
+        indices = [call.result for call in function.find(f"@{query}")]
+        indices += [user.result for each in indices for user in function.uses(each.text) if user.op in CASTS]
+        steps = (user for each in indices for user in function.uses(each.text) if user.op == "getelementptr")
+        return {step.address for step in steps if step.type.space in MAYBE_LOCAL_SPACES}
+
+    return _LANE in function.references and not indexed_by(_SUB_GROUP).isdisjoint(indexed_by(_LANE))
+
+
+def _fixed_lanes(module: Module, reached: Mapping[str, str], machine: Machine) -> int:
+    """The lanes that a kernel reduces over without asking how many there are. `reached` has each symbol's name."""
     across = {symbol for symbol, name in reached.items() if name.startswith((*_STEPS, _CLUSTERS))}
     if not across or not _QUERIES.isdisjoint(reached.values()):
         return 1
@@ -77,8 +98,7 @@ def _assumed_size(module: Module, kernel: Kernel, machine: Machine) -> int:
     ]
     # This drops what a kernel leaves out because the size's macro is 1.
     folded = Machine(machine.arch, optimise=True).transform(module.extract(callers), ["sccp", "simplify_cfg"])
-    needed = max((count for name in callers for count in _lanes_named(folded.functions[name], across)), default=1)
-    return 1 if needed <= 1 else _WARP if needed <= _WARP else _WAVE
+    return max((count for name in callers for count in _lanes_named(folded.functions[name], across)), default=1)
 
 
 def _lanes_named(function: Function, across: set[str]) -> Iterator[int]:

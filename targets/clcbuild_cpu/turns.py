@@ -26,7 +26,7 @@ TAKE_TURNS = "__clc_take_turns"
 _PRINTS = "clc.prints"
 """Marks the atomic operations that only claim room for output. Inlining keeps the mark."""
 
-_MAYBE_LOCAL_SPACES = (3, 4)
+MAYBE_LOCAL_SPACES = (3, 4)
 _NOTHING, _LOADED, _STORED = range(3)
 
 _Place = tuple[str, int]
@@ -119,7 +119,7 @@ def _hazards(blocks: Blocks, ranks: Mapping[str, int]) -> set[_Place]:
                 last = _NOTHING
             elif each.callee == TAKE_TURNS:
                 found.add((label, index))
-            elif "volatile" in each.flags and not each.orderings and each.address.type.space in _MAYBE_LOCAL_SPACES:
+            elif "volatile" in each.flags and not each.orderings and each.address.type.space in MAYBE_LOCAL_SPACES:
                 this = _STORED if each.op == "store" else _LOADED
                 if last and _STORED in (last, this):
                     found.add((label, index))

@@ -25,7 +25,7 @@ SUMS(asks, for (uint d = 1; d < get_max_sub_group_size(); d *= 2) x += sub_group
 SUMS(by_macro, for (uint d = 1; d < CLCBUILD_SUB_GROUP_SIZE; d *= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
 SUMS(by_argument, for (int d = data[0]; d; d /= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
 
-REQUIRES(32) kernel void two_rounds(global int *data) {
+kernel void two_rounds(global int *data) {
   local int sums[32];
   uint lane = get_sub_group_local_id();
   int x = across(data[get_global_id(0)]);
@@ -33,6 +33,15 @@ REQUIRES(32) kernel void two_rounds(global int *data) {
   barrier(CLK_LOCAL_MEM_FENCE);
   if (get_sub_group_id() == 0) x = across(lane < get_num_sub_groups() ? sums[lane] : 0);
   data[get_global_id(0)] = work_group_broadcast(x, 0);
+}
+kernel void portable_rounds(global int *data) {
+  local int sums[1024];
+  uint lane = get_sub_group_local_id();
+  int x = across(data[get_global_id(0)]), total = 0;
+  if (lane == 0) sums[get_sub_group_id()] = x;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint i = lane; i < get_num_sub_groups(); i += get_sub_group_size()) total += sums[i];
+  data[get_global_id(0)] = across(total) * get_max_sub_group_size();
 }
 REQUIRES(32) kernel void scans(global int *data) {
   data[get_global_id(0)] = sub_group_scan_inclusive_add(data[get_global_id(0)]);
@@ -43,7 +52,7 @@ REQUIRES(32) kernel void scans(global int *data) {
 @pytest.fixture(scope="module")
 def program(build):
     """It is long enough to be built in pieces, which are then linked."""
-    return build(SOURCE + "".join(f"SUMS(more_{n}, x = across(x))" for n in range(4)), std="CL3.0")
+    return build(SOURCE + "".join(f"SUMS(more_{n}, x = across(x))" for n in range(3)), std="CL3.0")
 
 
 @pytest.mark.parametrize(
@@ -52,6 +61,7 @@ def program(build):
         "of_8": 8,
         "of_64": 64,
         "two_rounds": 128,
+        "portable_rounds": 128,
         "butterfly": 32,
         "wide_butterfly": 64,
         "in_a_helper": 32,
