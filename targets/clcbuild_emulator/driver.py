@@ -10,7 +10,8 @@ from clcbuild.runtime import abi, host
 from clcbuild.runtime.devices import Binary, Call, Device, DeviceError, Limits, Range
 
 from .emulator_arguments import Arguments
-from .emulator_library import ERRORS_VARIABLE, Grid, Library, Memory, address_of, chosen_erring
+from .emulator_launch import Grid, Memory, address_of
+from .emulator_library import ERRORS_VARIABLE, Library, chosen_erring
 from .emulator_records import Erring, Fault, hardware
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from clcbuild.runtime import abi
 from clcbuild.runtime.devices import Array, Call
 
-from .emulator_library import Kernel, Memory, Object, address_of
+from .emulator_launch import Kernel, Memory, Object, address_of
 from .emulator_records import CHECKED_IMAGE, LOCAL_APERTURE
 
 if TYPE_CHECKING:

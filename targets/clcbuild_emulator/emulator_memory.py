@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clcbuild.runtime.host_memory import HostMemory
 
-from .emulator_library import address_of, zeros
+from .emulator_launch import address_of, zeros
 
 _GARBAGE = (0xDEADBEEF).to_bytes(4, "little")
 

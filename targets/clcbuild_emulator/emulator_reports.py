@@ -5,16 +5,15 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from . import emulator_records as records
-from .emulator_library import Grid, Kernel, Object
-from .emulator_records import LOCAL_APERTURE, Fault, Finding, Trait, Use
+from .emulator_launch import Launch, Object
+from .emulator_records import LOCAL_APERTURE, Fault, Trait, Use
 
 #: An address is taken for an offset from an array, or from null, when it is as near as this.
 _NEAR = 1 << 32
-_WRITING, _ATOMICALLY = 1, 2
+_WRITING = 1  # In a `Record`.
 _USES = {
     Use.STORING: "is stored here",
     Use.ADDRESSING: "is used here as an address",
@@ -22,34 +21,28 @@ _USES = {
 }
 
 
-@dataclass
 class Report:
-    name: str
-    kernel: Kernel
-    grid: Grid
-    finding: Finding
-    objects: Sequence[Object]
-    """The arguments and variables, and then the memories that they are in."""
-    group_starts: Sequence[int]
-    """The time at which each group began."""
-    explanations: Mapping[str, Any]
+    def __init__(self, name: str, launch: Launch, explanations: Mapping[str, Any]) -> None:
+        """`explanations` has what `Sites.explanations` gave, the table of sites, and the translator's messages."""
+        self.name, self.launch, self.explanations = name, launch, explanations
+        self.kernel, self.grid, self.finding = launch.kernel, launch.grid, launch.record.finding
+        self.objects = launch.places()
 
     def __str__(self) -> str:
-        cause, noticed = self.finding.cause, self.finding.noticed
+        cause, noticed, use = self.finding.cause, self.finding.noticed, self.finding.use
+        if not cause.fault:
+            site, variable = self.kernel.unwritten
+            text = (
+                f"use of uninitialised memory: nothing ever writes the local variable '{variable}', for any work-item"
+            )
+            return "\n".join(self._quoted([site], "error", f"{self.name}: {text}"))
         text, *notes = getattr(self, f"_{Fault(cause.fault).name.lower()}")()
-        path = [noticed.site, *noticed.callers[: noticed.depth][::-1]]
-        if self.finding.use == Use.ACCESSING:
-            lines = [
-                *self._quoted(
-                    path if cause.fault == Fault.DIVERGENT_BARRIER else [cause.site, *path[1:]],
-                    "error",
-                    f"{self.name}: {text}",
-                ),
-                *notes,
-            ]
-        else:
-            lines = [*self._quoted([cause.site], "error", f"{self.name}: {text}"), *notes]
-            lines += self._quoted(path, "note", f"the value {_USES[self.finding.use]}")
+        site = noticed.site if cause.fault == Fault.DIVERGENT_BARRIER else cause.site
+        callers = noticed.callers[: noticed.depth][::-1]
+        # A value may be used in another function than the one that read it.
+        lines = [*self._quoted([site, *callers * (use == Use.ACCESSING)], "error", f"{self.name}: {text}"), *notes]
+        if use != Use.ACCESSING:
+            lines += self._quoted([noticed.site, *callers], "note", f"the value {_USES[use]}")
         ids = f"the local id {self._local_id(cause.item)} in the group {tuple(self.finding.group)}"
         return "\n".join([*lines, f"note: the work-item {self._item(cause.item)} has {ids}"])
 
@@ -84,18 +77,15 @@ class Report:
 
     def _race(self) -> Iterator[str]:
         cause = self.finding.cause
-        time, site = divmod(cause.other, 1 << 32)
-        site, item = divmod(
-            site >> records.RECORD_ITEM_SHIFT, 1 << records.RECORD_SITE_SHIFT - records.RECORD_ITEM_SHIFT
-        )
-        number = bisect.bisect_right(self.group_starts, time) - 1
-        group = _coordinates(number, self.grid.group_count)
+        time, rest = divmod(cause.other, 1 << 32)
+        site, rest = divmod(rest, 1 << records.RECORD_SITE_SHIFT)
+        item = rest >> records.RECORD_ITEM_SHIFT
+        group = _coordinates(bisect.bisect_right(self.launch.group_starts(), time) - 1, self.grid.group_count)
         other = f"{self._kind(site, cause.other & _WRITING)} in the work-item {self._item(item, group)}"
         yield f"data race {self._where}: this {self._action} {self._who} is not ordered with the {other}"
         in_group = group == tuple(self.finding.group)
-        yield from self._quoted(
-            [site], "note", f"the {other} is here" + ("" if in_group else f", in the group {group}")
-        )
+        which_group = "" if in_group else f", in the group {group}"
+        yield from self._quoted([site], "note", f"the {other} is here{which_group}")
         yield from self._element()
         if not in_group:
             yield "note: barriers do not order different groups; only atomic operations with fences or memory orders do"
@@ -111,10 +101,8 @@ class Report:
         cause = self.finding.cause
         arrived, absent = self._item(self.finding.noticed.item), self._item(cause.item)
         yield f"divergent barrier: the work-item {absent} does not reach it, though {arrived} in its group does"
-        if (
-            cause.site
-            and self.explanations["chains"][cause.site] != self.explanations["chains"][self.finding.noticed.site]
-        ):
+        chains = self.explanations["chains"]
+        if cause.site and chains[cause.site] != chains[self.finding.noticed.site]:
             yield from self._quoted([cause.site], "note", f"the work-item {absent} waits at this barrier instead")
 
     def _inactive_lane(self) -> Iterator[str]:
@@ -122,7 +110,8 @@ class Report:
         yield f"shuffle from an inactive lane: lane {lane} of the sub-group takes no part in this call, {self._who}"
 
     def _endless(self) -> Iterator[str]:
-        yield f"deadlock: every work-item of the group that has not ended waits for ever, as here {self._who}"
+        item = self._item(self.finding.cause.item)
+        yield f"deadlock: every work-item of the group waits for ever or has ended, and the work-item {item} waits here"
         if tuple(each + 1 for each in self.finding.group) != tuple(self.grid.group_count):
             yield "note: later groups have not started; OpenCL does not promise that groups run side by side"
 
@@ -137,9 +126,8 @@ class Report:
 
     def _item(self, item: int, group: Sequence[int] = ()) -> tuple[int, ...]:
         """Its global id."""
-        steps = zip(
-            self.grid.offset, group or self.finding.group, self.grid.local_size, self._local_id(item), strict=True
-        )
+        sizes, own = self.grid.local_size, self._local_id(item)
+        steps = zip(self.grid.offset, group or self.finding.group, sizes, own, strict=True)
         return tuple(start + number * size + index for start, number, size, index in steps)
 
     # Memory.
@@ -181,10 +169,9 @@ class Report:
 
     def _element(self, *, outside: bool = False) -> Iterator[str]:
         if (place := self._nearest()) and (size := place.element_bytes):
-            index, count = self._offset_in(place) // size, place.size // size
-            yield f"note: that is element {index}" + (
-                f", outside the {count} that it has" if outside else f" of {count}"
-            )
+            count = place.size // size
+            among = f", outside the {count} that it has" if outside else f" of {count}"
+            yield f"note: that is element {self._offset_in(place) // size}{among}"
 
     # The source.
 
@@ -193,18 +180,27 @@ class Report:
         chains = [self.explanations["chains"][site] for site in sites]
         # A site in a built-in function has been replaced by the call, which is then there twice.
         numbers = [number for chain, _ in itertools.groupby(filter(None, chains)) for number in chain]
-        frames = [
-            self.explanations["frames"][each] for each in numbers or self.explanations["chains"][self.kernel.entry_site]
-        ]
-        if not frames:
+        numbers = numbers or self.explanations["chains"][self.kernel.entry_site]
+        if not numbers:
             yield text if level == "error" else f"{level}: {text}"
-        for file, line, column, function in frames:
-            yield f"{file}:{line}:{f'{column}:' if column else ''} {level}: {text}"
+        for index, number in enumerate(numbers):
+            yield from self._line(number, level, text)
+            for other in self.explanations["alternatives"][sites[0]] if index == 0 else ():
+                yield from self._line(other, "note", "or here; the compiler has made one instruction of the two")
+            function = self.explanations["frames"][number][-1]
             level, text = "note", f"'{function}' is called here" if function else "in this call"
-            if source := self.explanations["texts"][file][str(line)].encode(errors="surrogateescape"):
-                before = source[: max(column - 1, 0)].decode(errors="replace").expandtabs()
-                yield f"{line:5} | {source.decode(errors='replace').expandtabs()}"
-                yield from [f"      | {' ' * len(before)}^"] * bool(column)
+
+    def _line(self, frame: int, level: str, text: str) -> Iterator[str]:
+        file, line, column, _ = self.explanations["frames"][frame]
+        yield f"{file}:{line}:{f'{column}:' if column else ''} {level}: {text}"
+        if source := self.explanations["texts"][file][str(line)].encode(errors="surrogateescape"):
+            yield f"{line:5} | {_shown(source)}"
+            if column:
+                yield f"      | {' ' * len(_shown(source[: column - 1]))}^"
+
+
+def _shown(source: bytes) -> str:
+    return source.decode("utf-8-sig", errors="replace").expandtabs()
 
 
 def _signed(number: int, bits: int) -> int:

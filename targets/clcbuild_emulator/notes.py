@@ -49,6 +49,8 @@ class Note(NamedTuple):
     writes: Reach | None = None
     elements: Mapping[int, tuple[Frame, ...]] = {}
     """For a vector that was made of several accesses: the frames of each, by its offset."""
+    alternatives: tuple[Frame, ...] = ()
+    """Those of like accesses in other branches, which the optimiser may have made one with this."""
     stretch: int = 0
     """Instructions with the same number are in one block, and nothing between them orders memory."""
     orderings: int = 0
@@ -81,6 +83,8 @@ class KernelNotes(NamedTuple):
     variables: Sequence[Variable]
     offsets: Mapping[int, int]
     """By number, where code generation has put local and private variables, as far as the binary does not say."""
+    unwritten: tuple[str, Frame] | None = None
+    """The name of a local variable that is never written, and where it is read."""
 
 
 class Notes(NamedTuple):

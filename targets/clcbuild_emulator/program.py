@@ -14,7 +14,7 @@ from pathlib import Path
 from clcbuild.errors import BuildError
 from clcbuild.target import Arch
 from clcbuild_emulator import routines
-from clcbuild_emulator.emulator_library import Kernel
+from clcbuild_emulator.emulator_launch import Kernel
 from clcbuild_emulator.emulator_records import FIRST_SEGMENT, WAVE_HEADER_BYTES
 from clcbuild_emulator.merging import Access
 from clcbuild_emulator.sites import Sites

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clcbuild.elf import Elf
-from clcbuild_emulator.emulator_library import Object
 from clcbuild_emulator.emulator_records import LOCAL_APERTURE, PRIVATE_APERTURE, RECORD_SITE_SHIFT, SITE
 from clcbuild_emulator.merging import Access, Part, attribute
 from clcbuild_emulator.notes import Frame, Note, Notes, Variable
@@ -34,6 +33,8 @@ class Site(NamedTuple):
     doubtful: int
     subject: int
     frames: tuple[Frame, ...]
+    alternatives: tuple[Frame, ...] = ()
+    """Other lines that it stands for."""
 
 
 class Sites:
@@ -46,6 +47,7 @@ class Sites:
         self._places: dict[tuple[Frame, ...], int] = {}
         self._pieces: dict[str, Notes] = {}
         self._siblings: dict[tuple[str, int, str, int], list[Note]] = defaultdict(list)
+        self._surviving: set[tuple[str, Frame]] = set()
         self._offsets: Mapping[int, int] = {}
         self._last_ordered: tuple[str, int, int] | None = None
         self._sources: dict[str, str] = {}
@@ -57,6 +59,7 @@ class Sites:
         self._pieces = {piece.file: piece for piece in pieces}
         self._sources |= {os.path.normpath(name): text for name, text in sources.items()}
         self._siblings.clear()
+        self._surviving = {(note.kind, note.frames[0]) for each in pieces for note in each.instructions if note.frames}
         for piece in pieces:
             for note in piece.instructions:
                 if note.kind in ("load", "store") and (reach := note.reads or note.writes):
@@ -77,14 +80,16 @@ class Sites:
         return None
 
     @property
+    def is_noted(self) -> bool:
+        return self._note is not None
+
+    @property
     def _frames(self) -> tuple[Frame, ...]:
         if note := self._note:
             return note.frames
-        return (
-            (self.position._replace(file=os.path.normpath(self.position.file)),)
-            if self.position and self.position.line
-            else ()
-        )
+        if not (self.position and self.position.line and self.position.column):  # An entry point's have no column.
+            return ()
+        return (self.position._replace(file=os.path.normpath(self.position.file)),)
 
     def orderings(self) -> int:
         """What must be done before this instruction, and has not been since its block began."""
@@ -116,7 +121,13 @@ class Sites:
             siblings = [note]
         parts = attribute(access, note, reach, siblings, self._offsets)
         narrow = Trait.IS_NARROW if note.traits & Trait.IS_ATOMIC and reach.size < access.size else 0
-        return self._add([_traced(part, narrow, access) for part in parts])
+        return self._add([self._traced(part, narrow, access) for part in parts])
+
+    def _traced(self, part: Part, narrow: int, access: Access) -> Site:
+        note = part.note
+        traits = note.traits | narrow | Trait.IS_TRACED | Trait.IS_PLACED * bool(note.frames)
+        merged = tuple(each for each in note.alternatives if (note.kind, each) not in self._surviving)
+        return Site(traits, part.doubtful, 0 if access.may_be_spill else part.object, note.frames, merged)
 
     def _add(self, sites: Sequence[Site]) -> int:
         if (key := tuple(sites)) not in self._numbers:
@@ -138,17 +149,17 @@ class Sites:
             start = LOCAL_APERTURE if each.space == "local" else PRIVATE_APERTURE + frame
             found = start + kernel.offsets[each.number] if each.number in kernel.offsets else address(piece, each)
             if found is not None:
-                variables.append(
-                    Object(
-                        each.number, found, each.size, each.space != "constant", self._title(each), each.element_bytes
-                    )[:6]
-                )
-        entry = self._add([Site(kernel.entry.traits | Trait.IS_PLACED, 0, 0, kernel.entry.frames)])
+                writable = each.space != "constant"
+                variables.append((each.number, found, each.size, writable, self._title(each), each.element_bytes))
+        unwritten: tuple[()] | tuple[int, str] = ()
+        if kernel.unwritten:
+            unwritten = self._add([Site(Trait.IS_PLACED, 0, 0, kernel.unwritten[1:])]), kernel.unwritten[0]
         return {
-            "entry_site": entry,
+            "entry_site": self._add([Site(kernel.entry.traits | Trait.IS_PLACED, 0, 0, kernel.entry.frames)]),
             "first_argument": kernel.first_argument,
             "object_count": piece.object_count,
             "variables": variables,
+            "unwritten": unwritten,
         }
 
     def in_symbols(self, elf: Elf, start: int) -> Callable[[Notes, Variable], int | None]:
@@ -189,14 +200,17 @@ class Sites:
 
     def explanations(self) -> dict[str, Any]:
         """What emulator_reports.py reads."""
-        frames = {
-            frame: index for index, frame in enumerate(dict.fromkeys(f for site in self._table for f in site.frames))
-        }
+        quoted = dict.fromkeys(frame for site in self._table for frame in (*site.frames, *site.alternatives))
+        numbers = {frame: number for number, frame in enumerate(quoted)}
         texts: dict[str, dict[int, str]] = defaultdict(dict)
-        for frame in frames:
+        for frame in quoted:
             texts[frame.file][frame.line] = self._line(frame).decode(errors="surrogateescape")
-        chains = [[frames[frame] for frame in site.frames] for site in self._table]
-        return {"frames": list(frames), "chains": chains, "texts": texts}
+        return {
+            "frames": list(quoted),
+            "texts": texts,
+            "chains": [[numbers[frame] for frame in site.frames] for site in self._table],
+            "alternatives": [[numbers[frame] for frame in site.alternatives] for site in self._table],
+        }
 
 
 def _may_be_in(declared: Space, used: Space) -> bool:
@@ -207,8 +221,3 @@ def _may_be_in(declared: Space, used: Space) -> bool:
 def _untraced(words: int, frames: tuple[Frame, ...]) -> Iterator[Site]:
     """Only the first byte of a load is surely wanted."""
     return (Site(Trait.IS_PLACED * bool(frames), 0b1111 if word else 0b1110, 0, frames) for word in range(words))
-
-
-def _traced(part: Part, narrow: int, access: Access) -> Site:
-    traits = part.note.traits | narrow | Trait.IS_TRACED | Trait.IS_PLACED * bool(part.note.frames)
-    return Site(traits, part.doubtful, 0 if access.may_be_spill else part.object, part.note.frames)

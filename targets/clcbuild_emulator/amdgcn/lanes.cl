@@ -5,7 +5,7 @@ static uint width(const Wave *wave) { return wave->launch->wave_size; }
 static bool is_active(const Wave *wave, uint lane) { return wave->active >> lane & 1; }
 
 void take_exec(Wave *wave, uint exec, uint site) {
-  wave->site = site;
+  come_to(wave, site);
   for (uint word = 0; wave->doubts && word < width(wave) / 32; word++) {
     const uint *bits = row(wave, exec + word);
     if (unknown_in(wave, bits))
@@ -167,7 +167,7 @@ void swizzle(Wave *wave, uint to, uint from, uint pattern, uint site) {
 // Each lane names another within its `span`, by a byte address. It pulls from that one, or else pushes to it.
 void permute(Wave *wave, uint to, uint from, uint addresses, uint offset, uint span, uint pulls, uint site) {
   Row others;
-  wave->site = site;
+  come_to(wave, site);
   if (wave->doubts)
     require_known(wave, row(wave, addresses), wave->active, 4 * span - 4, ADDRESSING);
   EACH_IN(wave->active, lane) others[lane] = (lane & -span) | (row(wave, addresses)[lane] + offset >> 2) % span;

@@ -23,7 +23,7 @@ from clcbuild_emulator.amdgcn.context import (
     SCRATCH_WAVE_OFFSET,
     Context,
 )
-from clcbuild_emulator.emulator_library import Kernel
+from clcbuild_emulator.emulator_launch import Kernel
 from clcbuild_emulator.emulator_records import PARAMETERS
 from clcbuild_emulator.program import Program, Segment
 from clcbuild_emulator.vocabulary import Identity

@@ -177,10 +177,12 @@ def _scalar_load(context: Context, instruction: Instruction, name: str) -> None:
     if context.major == 9 and not instruction["has_soffset"]:
         register = context.null if instruction["has_offset"] else offset
     offset = 0 if context.major == 9 and not instruction["has_offset"] else offset
+    # The hardware drops the bits that would misalign the address. In a load of the source's, that is a fault.
+    alignment, is_checked = min(transfer.size, 4), program.sites.is_noted
     parts = 2 * instruction["base"], context.source(register), program.constant(offset)
-    address = context.computed("scalar_address", *parts, program.constant(min(transfer.size, 4)), scalar=True)
+    address = context.computed("scalar_address", *parts, program.constant(1 if is_checked else alignment), scalar=True)
     dst = instruction["dst"]
-    program.load(dst, Access(Space.GLOBAL, transfer.size, is_scalar=True), address, 0)
+    program.load(dst, Access(Space.GLOBAL, transfer.size, is_scalar=True), address, 0, alignment)
     if transfer.signed:
         program.first("extract_i32", dst, dst, program.constant(0), program.constant(8 * transfer.size))
     context.wrote(dst, -(-transfer.size // 4))

@@ -76,7 +76,10 @@ typedef struct {
   Whereabouts barrier;  // Of the first work-item to reach the barrier that the group is gathering at.
   uint barriers_passed, has_local_causes;
   uint clock, group_start, last_barrier, barrier_times[2], has_releases;  // See machine/races.cl.
-  ulong steps, samples, fingerprint, changed_memory;  // See machine/progress.cl.
+  ulong steps, samples, quiet_samples, fingerprint, places, changed_memory, probing;  // See machine/progress.cl.
 } Launch;
+
+// `Launch.probing`: whether a copy of the registers has been taken, and whether those that then changed are in doubt.
+enum { NOT_PROBING, COPIED, PROBING };
 
 static inline bool checks(const Launch *launch, Fault fault) { return launch->checks >> fault & 1; }

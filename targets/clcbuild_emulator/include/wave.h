@@ -40,6 +40,7 @@ static inline ulong wide(const uint *low, uint lane) { return low[lane] | (ulong
 static inline Wave *wave_at(Launch *launch, uint index) { return (Wave *)(launch->waves + index * launch->wave_bytes); }
 static inline uint item_of(const Wave *wave, uint lane) { return wave->index * wave->launch->wave_size + lane; }
 static inline uint first_active(const Wave *wave) { return __builtin_ctzg(wave->active, 0); }
+static inline void come_to(Wave *wave, uint site) { wave->site = site ? site : wave->site; }
 static inline uint traits_of(const Wave *wave, uint site) { return wave->launch->sites[site].traits; }
 
 #define EACH_LANE(lane)                                              \
@@ -76,12 +77,16 @@ void find_whereabouts(Wave *wave, uint lane, Whereabouts *found);
 // The site itself, or if it is in a built-in function, the user's call.
 uint placed_site(Wave *wave, uint lane, uint site);
 
+// In machine/progress.cl.
+void end_probe(Launch *launch);
+
 static inline Cause cause_of(Wave *wave, uint lane, Fault fault, uint site, ulong address, bool writes) {
   return (Cause){address, 0, placed_site(wave, lane, site), item_of(wave, lane), fault, writes};
 }
 
 // These are in machine/doubts.cl. Any routine that writes a register must use one, so that no old doubt stays there.
 
+void start_doubting(Wave *wave);  // It leaves `unknown` as it is.
 void give_doubt(Wave *wave, uint *value, uint bits, Cause cause);
 void copy_doubt(Wave *wave, uint *to, const uint *from);
 // If any of the bits `read` of one value are unknown, so are the bits `spoilt` of another.

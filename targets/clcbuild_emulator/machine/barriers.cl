@@ -22,7 +22,7 @@ void commit(Wave *wave, ulong lanes) {
 void approach_barrier(Wave *wave, uint site) {
   Launch *launch = wave->launch;
   uint placed = placed_site(wave, first_active(wave), site), gathering = launch->barrier.site;
-  wave->site = site;
+  come_to(wave, site);
   if (!wave->active || !(traits_of(wave, placed) & IS_TRACED))
     return;
   if (wave->missed & wave->active)

@@ -3,23 +3,28 @@
 #include "memory.h"
 #include "operations.h"
 
-static void start_doubting(Wave *wave) {
+void start_doubting(Wave *wave) {
   const Launch *launch = wave->launch;
   Region *own = &wave->private_memory;
   ulong private_bytes = (ulong)own->lane_bytes * launch->wave_size;
   own->known = own->host + private_bytes;
-  for (ulong index = 0; index < launch->rows * MOST_LANES; index++)
-    wave->unknown[index] = 0;
   for (ulong byte = 0; byte < private_bytes; byte++)
     own->known[byte] = 0xff;
   wave->doubts = true;
 }
 
+static void keep_doubts(Wave *wave) {
+  if (wave->doubts)
+    return;
+  for (ulong index = 0; index < wave->launch->rows * MOST_LANES; index++)
+    wave->unknown[index] = 0;
+  start_doubting(wave);
+}
+
 // Registers.
 
 void give_doubt(Wave *wave, uint *value, uint bits, Cause cause) {
-  if (!wave->doubts)
-    start_doubting(wave);
+  keep_doubts(wave);
   wave->unknown[value - wave->rows[0]] |= bits;
   *cause_in(wave, value) = cause;
 }
@@ -45,14 +50,14 @@ ulong require_known(Wave *wave, const uint *values, ulong among, uint bits, Use 
   EACH_IN(among, lane)
     if (unknown_in(wave, values + lane) & bits) {
       report(wave, lane, *cause_in(wave, values + lane), use);
-      doubted |= 1UL << lane;
+      doubted |= (ulong)wave->doubts << lane;  // The report may have ended a probe.
     }
   return doubted;
 }
 
 // For a value that a wave has one of.
 void note_branch(Wave *wave, uint condition, uint site) {
-  wave->site = site;
+  come_to(wave, site);
   if (wave->doubts)
     require_known(wave, row(wave, condition), 1UL << first_active(wave), ~0u, BRANCHING);
 }
@@ -86,6 +91,9 @@ ulong unknown_result(__constant const Operation *operation, const Operand *opera
     doubted |= (operands[index].unknown != 0) << index;
   if (!doubted)
     return 0;
+  EACH_IN(doubted, index)
+    if (operands[index].cause->fault == ENDLESS)  // A probe must miss no use.
+      return *cause = *operands[index].cause, ~0UL;
   ulong actual = result_with(operation, operands, 0, 0), unknown = 0;
   EACH_IN(doubted, index) {
     ulong found = differences(operation, operands, 1 << index, actual);
@@ -176,9 +184,10 @@ static bool is_result(Wave *wave, const Piece *piece, ulong address, uint unknow
 void store_doubt(Wave *wave, const Piece *piece, uint lane, uint unknown, const Cause *cause) {
   Region *region = piece->region;
   ulong offset = piece->offsets[lane], address = address_in(piece, lane);
-  if (unknown && region->causes) {
-    if (!wave->doubts)
-      start_doubting(wave);
+  if (unknown && cause->fault == ENDLESS) {
+    end_probe(wave->launch), unknown = 0;
+  } else if (unknown && region->causes) {
+    keep_doubts(wave);
     for (ulong word = offset / 4; word <= (offset + piece->size - 1) / 4; word++)
       region->causes[word] = *cause;
     wave->launch->has_local_causes |= region == wave->launch->regions;

@@ -47,6 +47,8 @@ static bool explains(const Launch *launch, Cause cause) {
 
 void report_at(Launch *launch, const Whereabouts *noticed, Cause cause, Use use) {
   Finding *finding = &launch->finding;
+  if (cause.fault == ENDLESS && use != ACCESSING)
+    return end_probe(launch);
   if (launch->stopped || !checks(launch, cause.fault))
     return;
   if (finding->cause.fault && !explains(launch, cause)) {

@@ -13,7 +13,7 @@ ulong start_access(Wave *wave, ulong wanted, Space space, const uint *low, int o
   bool is_wide = space == GLOBAL || space == FLAT;
   ulong aperture = space == LOCAL ? LOCAL_APERTURE : PRIVATE_APERTURE;
   uint low_bits = 0;
-  wave->site = site;
+  come_to(wave, site);
   if (is_wide)
     EACH_LANE(lane) addresses[lane] = wide(low, lane) + offset;
   else

@@ -1,8 +1,13 @@
 // Finds the groups that will never end. One that is in a state in which it has been before can only go round again.
+//
+// A wait that counts its trips is never in the same state. So now and then a *probe* puts the registers that change in
+// doubt, and leaves them out of the state. It ends if a branch, an address or a store depends on them.
 #include "wave.h"
 
 // Between two looks at the state, in turns of `next_place`.
 #define STEPS 32768
+// Probes start after this many looks with no change to global memory, and then after each power of two.
+#define FIRST_PROBE 8
 
 static ulong mixed(ulong hash, ulong value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15;
@@ -18,14 +23,61 @@ static ulong digest(ulong hash, const void *memory, ulong bytes) {
   return mixed(mixed(mixed(parts[0], parts[1]), parts[2]), parts[3]);
 }
 
-static ulong fingerprint(Launch *launch) {
-  ulong hash = digest(0, launch->regions->host, launch->regions->size);
-  EACH_WAVE(launch, wave) {
+static ulong digest_places(Launch *launch) {
+  ulong hash = 0;
+  EACH_WAVE(launch, wave)
     hash = mixed(mixed(hash, wave->active), (ulong)wave->place << 2 | wave->waiting << 1 | wave->ended);
-    if (!wave->ended)  // Its private memory follows its rows.
-      hash = digest(hash, wave->rows, launch->rows * sizeof(Row) + (ulong)launch->private_bytes * launch->wave_size);
+  return hash;
+}
+
+static ulong digest_rows(ulong hash, Wave *wave) {
+  for (uint number = 0; number < wave->launch->rows; number++) {
+    __attribute__((aligned(8))) Row known;
+    for (uint lane = 0; lane < MOST_LANES; lane++)
+      known[lane] = wave->rows[number][lane] | (wave->launch->probing == PROBING ? wave->unknown[number * MOST_LANES + lane] : 0);
+    hash = digest(hash, known, sizeof known);
   }
   return hash;
+}
+
+static ulong fingerprint(Launch *launch) {
+  ulong hash = digest(digest_places(launch), launch->regions->host, launch->regions->size);
+  EACH_WAVE(launch, wave)
+    if (!wave->ended)
+      hash = digest(digest_rows(hash, wave), wave->private_memory.host, (ulong)launch->private_bytes * launch->wave_size);
+  return hash;
+}
+
+void end_probe(Launch *launch) {
+  if (launch->probing == PROBING) {
+    EACH_WAVE(launch, wave) wave->doubts = false, wave->private_memory.known = 0;
+    launch->samples = 0;
+  }
+  launch->probing = NOT_PROBING;
+}
+
+// The copy is kept in `unknown`, so there is no probe while a wave has doubts of its own.
+static void advance_probe(Launch *launch, bool starts) {
+  ulong words = launch->rows * MOST_LANES;
+  if (starts)
+    end_probe(launch);
+  EACH_WAVE(launch, wave)
+    if (wave->doubts)
+      return;
+  if (starts) {
+    launch->probing = COPIED, launch->places = digest_places(launch);
+    EACH_WAVE(launch, wave)
+      for (ulong index = 0; index < words; index++)
+        wave->unknown[index] = row(wave, 0)[index];
+  } else if (launch->probing == COPIED && launch->places == digest_places(launch)) {
+    launch->probing = PROBING, launch->samples = 0;
+    EACH_WAVE(launch, wave) {
+      start_doubting(wave);
+      for (ulong index = 0; index < words; index++)
+        if ((wave->unknown[index] = -(wave->unknown[index] != row(wave, 0)[index])))
+          wave->causes[index].fault = ENDLESS;
+    }
+  }
 }
 
 // The others may only be waiting for it at a barrier.
@@ -43,9 +95,11 @@ void watch_progress(Launch *launch) {
     return;
   launch->steps = 0;
   if (launch->changed_memory) {
-    launch->changed_memory = launch->samples = 0;
-    return;
+    launch->changed_memory = launch->samples = launch->quiet_samples = 0;
+    return end_probe(launch);
   }
+  launch->quiet_samples++;
+  advance_probe(launch, launch->quiet_samples >= FIRST_PROBE && __builtin_popcountl(launch->quiet_samples) == 1);
   ulong state = fingerprint(launch);
   Wave *wave = busiest(launch);
   if (wave && launch->samples && state == launch->fingerprint) {
@@ -54,7 +108,7 @@ void watch_progress(Launch *launch) {
     report(wave, lane, cause_of(wave, lane, ENDLESS, wave->site, 0, false), ACCESSING);
   }
   launch->samples++;
-  if (!(launch->samples & (launch->samples - 1))) {
+  if (__builtin_popcountl(launch->samples) == 1) {
     launch->fingerprint = state;
     EACH_WAVE(launch, each) each->last_read = 0;
   }

@@ -93,7 +93,8 @@ static void start_group(Launch *launch) {
   if (launch->has_local_causes)
     fill_words(local_memory->causes, (local_memory->size + 3) / 4 * sizeof(Cause), 0);
   fill_words(launch->tallies, sizeof launch->tallies, 0);
-  launch->has_local_causes = launch->barriers_passed = launch->barrier.site = launch->steps = launch->samples = 0;
+  launch->has_local_causes = launch->barriers_passed = launch->barrier.site = 0;
+  launch->steps = launch->samples = launch->quiet_samples = launch->probing = 0;
   order_by_start(launch);
   for (uint index = 0; index < launch->wave_count; index++) {
     if (!launch->group_number)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clcbuild.runtime import abi
 from clcbuild_emulator import notes
-from clcbuild_emulator.emulator_library import Kernel
+from clcbuild_emulator.emulator_launch import Kernel
 from clcbuild_emulator.emulator_records import LOCAL_APERTURE, PARAMETERS, hardware
 from clcbuild_emulator.nvptx import flow
 from clcbuild_emulator.nvptx.emitter import ERRING, FIRST_FREE, FRAME, STATIC_SHARED, Emitter

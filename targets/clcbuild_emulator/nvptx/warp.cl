@@ -90,7 +90,7 @@ void go_to(Wave *wave, uint label) {
 }
 
 void branch(Wave *wave, uint predicate, uint yes, uint no, uint site) {
-  wave->site = site;
+  come_to(wave, site);
   if (wave->doubts)
     require_known(wave, row(wave, predicate), wave->active, ~0u, BRANCHING);
   uint taken = wave->active & ~holding(row(wave, predicate), 0);
@@ -185,7 +185,7 @@ static void release(Wave *wave) {
 
 static void meet(Wave *wave, Kind kind, uint resume, uint members, uint a, uint b, uint c, uint site) {
   Meeting *meeting = &WARP->meeting;
-  wave->site = site;
+  come_to(wave, site);
   if (is_barrier(kind))
     approach_barrier(wave, site), require_known(wave, row(wave, a), wave->doubts ? wave->active : 0, ~0u, BRANCHING);
   copy_active(wave, meeting->members, row(wave, members)), copy_active(wave, meeting->a, row(wave, a));

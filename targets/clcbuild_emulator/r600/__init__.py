@@ -6,7 +6,7 @@ import struct
 
 from clcbuild.elf import Elf
 from clcbuild.target import Origin
-from clcbuild_emulator.emulator_library import Kernel
+from clcbuild_emulator.emulator_launch import Kernel
 from clcbuild_emulator.emulator_records import PARAMETERS, hardware
 from clcbuild_emulator.line_tables import LineTable
 from clcbuild_emulator.program import Program

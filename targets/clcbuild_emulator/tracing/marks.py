@@ -11,7 +11,7 @@ from clcbuild.ir import Builder, Instruction, Module, Node
 from clcbuild.mangling import split_symbol
 from clcbuild.runtime import abi
 from clcbuild.signatures import Kernel
-from clcbuild_emulator.tracing import neighbours, returns
+from clcbuild_emulator.tracing import neighbours, returns, unwritten
 from clcbuild_emulator.tracing.lines import Lines, attached
 from clcbuild_emulator.vocabulary import Trait
 
@@ -19,6 +19,8 @@ from clcbuild_emulator.vocabulary import Trait
 ASKED_FOR = 1 << 16
 #: The kind of metadata on an entry point that lists the numbers of its `__local` parameters.
 LOCALS = "clc.locals"
+#: The kind that has the name of a local variable that nothing writes, and the `Frame` of a read of it.
+UNWRITTEN = "clc.unwritten"
 
 _LOCAL_FENCE = 1
 _BARRIERS = ("barrier", "work_group_barrier", "sub_group_barrier")
@@ -30,34 +32,37 @@ _WITHIN_GROUP = (0, 1, 4)
 def add(module: Module, kernels: Sequence[Kernel]) -> dict[str, dict[str, str]]:
     """Returns the metadata for each kernel's entry point."""
     lines = Lines(module)
-    has_variables = any(not each.is_constant for each in module.variables.values())
+    _mark_instructions(module, lines)
+    entries, commitments = {}, returns.Commitments(module)
+    for kernel in kernels:
+        parameters = enumerate(kernel.signature.parameters)
+        nodes = {LOCALS: Node(tuple(ir.constant(ir.I32, at) for at, each in parameters if each.kind == abi.LOCAL))}
+        if commitments.mark(kernel.function):
+            nodes[returns.COMMITS] = Node()
+        if found := next(unwritten.reads(module, kernel.function), None):
+            frame = lines.frames(found[1].attachment("dbg"))[0]
+            nodes[UNWRITTEN] = Node(tuple(ir.metadata_string(str(each)) for each in (found[0], *frame)))
+        entries[kernel.signature.name] = {kind: lines.define(str(node)) for kind, node in nodes.items()}
+    return entries
 
-    near = neighbours.Finder(lines)
+
+def _mark_instructions(module: Module, lines: Lines) -> None:
+    finder = neighbours.Finder(lines)
+    load_mark = ASKED_FOR if any(not each.is_constant for each in module.variables.values()) else 0
 
     def mark(numbers: Mapping[Instruction, int], instruction: Instruction, _: Builder) -> Instruction | None:
         if instruction.op == "call":
             return lines.marked(instruction, _traits_of_call(instruction))
-        return lines.marked(
-            instruction, numbers.get(instruction, 0) | ASKED_FOR * (has_variables and instruction.op == "load")
-        )
+        return lines.marked(instruction, numbers.get(instruction, 0) | (load_mark if instruction.op == "load" else 0))
 
     names = {name: split_symbol(name)[0] for name in module.symbols()}
     calls = [f"@{symbol}" for symbol, name in names.items() if name in _BARRIERS or name.startswith("atom")]
     for function in [each for each in module.functions.values() if "dbg" in each.attachments]:
-        numbers = near.marks(function)
-        selectors = [*calls, "@llvm.memcpy.*", *["load"] * has_variables, *{each.op for each in numbers}]
+        numbers = finder.marks(function)
+        selectors = [*calls, "@llvm.memcpy.*", *["load"] * bool(load_mark), *{each.op for each in numbers}]
         marked = function.rewrite(functools.partial(mark, numbers), *selectors)
         module.add(marked.rewrite(_at_its_load, "extractelement", "shufflevector"))
-    near.add_table(module)
-
-    entries, finder = {}, returns.Commitments(module)
-    for kernel in kernels:
-        parameters = enumerate(kernel.signature.parameters)
-        local = Node(tuple(ir.constant(ir.I32, index) for index, each in parameters if each.kind == abi.LOCAL))
-        entries[kernel.signature.name] = {LOCALS: lines.define(str(local))}
-        if finder.mark(kernel.function):
-            entries[kernel.signature.name][returns.COMMITS] = lines.define(str(Node()))
-    return entries
+    finder.add_table(module)
 
 
 def add_to_entries(module: Module, entries: Mapping[str, Mapping[str, str]]) -> None:

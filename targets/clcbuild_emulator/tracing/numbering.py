@@ -13,8 +13,8 @@ from clcbuild_emulator.notes import Frame, KernelNotes, Kind, Note, Notes, Reach
 from clcbuild_emulator.tracing import neighbours, ordering, returns
 from clcbuild_emulator.tracing.addresses import size_of
 from clcbuild_emulator.tracing.lines import Lines, attached, record, without
-from clcbuild_emulator.tracing.marks import ASKED_FOR
-from clcbuild_emulator.tracing.objects import Objects, as_symbol
+from clcbuild_emulator.tracing.marks import ASKED_FOR, UNWRITTEN
+from clcbuild_emulator.tracing.objects import Objects, as_symbol, source_name
 from clcbuild_emulator.tracing.places import PRIVATE_NAME
 from clcbuild_emulator.vocabulary import Space, Trait
 
@@ -53,6 +53,9 @@ class Numbering:
         # What a function that is called may have done, or its caller before it.
         found = (ordering.orderings_of(each, 0) for each in module.find(*ordering.SELECTORS))
         self._unseen_orderings = functools.reduce(operator.or_, found, 0)
+        for variable in module.variables.values():
+            if "private" in variable.flags:  # It would have no symbol to be found by.
+                module.add(variable.with_linkage("internal"))
         if self.objects.kernels:
             for function in [self._numbered(each) for each in module.functions.values()]:
                 module.add(function)
@@ -64,8 +67,16 @@ class Numbering:
             frames = (self._lines.frame(subprogram, self._lines.fields(subprogram)),) if subprogram else ()
             entry = Note("other", frames, Trait.COMMITS.value * (returns.COMMITS in kernel.attachments))
             first, variables = self.objects.first_arguments[kernel.name], self.objects.of_kernel(kernel.name)
-            kernels[as_symbol(kernel.name)] = KernelNotes(entry, first, variables, offsets[kernel.name])
+            kernels[as_symbol(kernel.name)] = KernelNotes(
+                entry, first, variables, offsets[kernel.name], self._unwritten(kernel)
+            )
         return Notes(self._file_name, self._notes, kernels, self.objects.count)
+
+    def _unwritten(self, kernel: Function) -> tuple[str, Frame] | None:
+        if not (node := self.module.node(kernel.attachments.get(UNWRITTEN, ""))):
+            return None
+        symbol, file, line, column, function = (each.string or "" for each in node.items)
+        return source_name(symbol), Frame(file, int(line), int(column), function)
 
     def _numbered(self, function: Function) -> Function:
         subprogram = function.attachments.get("dbg") or self._new_subprogram(function)
@@ -149,25 +160,23 @@ class Numbering:
         address = instruction.address
         moved = neighbours.moved_by(instruction)
         reach = self._reach(function, address, size_of(moved))
-        elements = neighbours.of_elements(self.module, moved, marks, frames)
+        note = Note(kind, frames, traits, **neighbours.merged_into(self.module, moved, marks, frames))
         # The first guess for a loop of compare-and-swap may be stale, and does no harm.
         if kind == "atomic" or "atomic" in instruction.flags or (kind == "load" and address.text in swapped):
             traits |= Trait.IS_ATOMIC
         elif "volatile" in instruction.flags:
             traits |= Trait.IS_VOLATILE
         if kind == "load":
-            is_doubtful = self.objects.is_constant(function, address) and (
-                not marks & ASKED_FOR or all(user.op == "select" for user in function.uses(instruction.name))
-            )
-            return Note(
-                kind, frames, traits, reads=reach._replace(is_doubtful=is_doubtful and not traits), elements=elements
-            )
+            may_be_speculated = not traits and self.objects.is_constant(function, address)
+            if may_be_speculated and marks & ASKED_FOR:  # A load from a choice of addresses may become two.
+                may_be_speculated = all(user.op == "select" for user in function.uses(instruction.name))
+            return note._replace(traits=traits, reads=reach._replace(is_doubtful=may_be_speculated))
         if instruction.attachment(returns.COMMITS):
             traits |= Trait.COMMITS
         made = function.definition(instruction.operands[0])
         if kind == "store" and made and made.op in ("insertelement", "shufflevector", "and", "or"):
             traits |= Trait.KEEPS_PARTS
-        return Note(kind, frames, traits, reach if kind == "atomic" else None, reach, elements)
+        return note._replace(traits=traits, reads=reach if kind == "atomic" else None, writes=reach)
 
     def _reach(self, function: Function, pointer: Value, size: int) -> Reach:
         reach = self.objects.reach(function, pointer, size)

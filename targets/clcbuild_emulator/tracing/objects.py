@@ -120,16 +120,13 @@ def _variable(variable: ir.Variable, number: int, size: int) -> Variable:
     space: Literal["local", "constant", "global"] = "global"
     if variable.space == 3 or variable.is_constant:
         space = "local" if variable.space == 3 else "constant"
-    # Clang calls one that is within a function FUNCTION.NAME, and LLVM may add a number or more.
-    parts = [part for part in as_symbol(variable.name).split(".") if part.isidentifier()]
-    return Variable(
-        number,
-        variable.name,
-        "" if "private" in variable.flags else parts[-1] if parts else "",
-        space,
-        size,
-        _element_bytes(variable.type),
-    )
+    return Variable(number, variable.name, source_name(variable.name), space, size, _element_bytes(variable.type))
+
+
+def source_name(symbol: str) -> str:
+    """Clang calls a variable that is within a function FUNCTION.NAME, and LLVM may add a number. Its own have none."""
+    parts = [part for part in as_symbol(symbol).split(".") if part.isidentifier()]
+    return "" if not parts or symbol.startswith((".", "switch.table", "clc.", "constinit")) else parts[-1]
 
 
 def _with_declaration(variable: Variable, alloca: Instruction, kernel: Function, lines: Lines) -> Variable:

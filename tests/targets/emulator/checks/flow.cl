@@ -92,6 +92,13 @@ kernel void flag_that_nobody_sets(volatile global int *zeros) {
   while (*zeros == EITHER(0, 1));  // error: deadlock: every work-item
 }
 
+kernel void wait_that_counts_its_trips(global int *out, volatile global int *zeros) {
+  long trips = 0;
+  while (LOCAL_ID == 0 && *zeros == EITHER(0, 1))  // error: deadlock: every work-item
+    trips++;
+  out[GLOBAL_ID] = trips;
+}
+
 kernel void lock_that_nobody_gives_back(global int *zeros) {
   if (LOCAL_ID % 64 == 0) {
     while (atomic_cmpxchg(zeros, 0, 1));  // error: deadlock: every work-item

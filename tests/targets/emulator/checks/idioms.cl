@@ -173,9 +173,9 @@ kernel void message_within_a_group(global int *out, local int *room) {
   }
 }
 
-kernel void long_loop_without_memory(global int *out, int n) {
-  uint state = 1;
-  for (int turn = 0; GLOBAL_ID == 0 && turn < n * 2000; turn++)
-    state = state * 1664525 + (state >> 7);
-  out[GLOBAL_ID] = state;
+kernel void wait_that_gives_up(global int *out, volatile global int *zeros, int n) {
+  int trips = 0;
+  while (GLOBAL_ID == 0 && !*zeros && trips != n * 2500)
+    trips++;
+  out[GLOBAL_ID] = trips;
 }

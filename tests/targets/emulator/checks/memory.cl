@@ -46,6 +46,13 @@ kernel void hoisted_out_of_a_loop(global int *restrict out, global const int *re
   out[GLOBAL_ID] = sum;
 }
 
+kernel void in_one_of_two_branches(global int *out) {
+  if (GLOBAL_ID % 2)
+    out[GLOBAL_ID] = 1;  // either
+  else
+    out[GLOBAL_ID + EITHER(2, 0)] = 2;  // either: out-of-bounds write at byte 1024 of 'out'
+}
+
 kernel void atomic_past_the_end(global int *out, global const int *in) {
   atomic_inc(&out[GLOBAL_ID + EITHER(1, 0)]);  // error: out-of-bounds atomic write at byte 1024 of 'out'
 }
@@ -112,6 +119,11 @@ kernel void past_a_constant(global int *out) {
   out[GLOBAL_ID] = square + primes[GLOBAL_ID % EITHER(6, 5)];  // error: out-of-bounds read at byte 20 of the constant 'primes', which has 20 bytes
 }
 
+kernel void past_an_initialised_array(global int *out) {
+  const int table[40] = {4, 5, 7, 1, [39] = 3, [20] = 1, 2, 3, 4, 5, 6, 7, 8};
+  out[GLOBAL_ID] = table[GLOBAL_ID % EITHER(41, 40)];  // error: out-of-bounds read at byte 160 of the .* 'table', which has 160 bytes
+}
+
 kernel void past_a_constant_argument(global int *out, constant int *in) {
   out[GLOBAL_ID] = in[GLOBAL_ID + EITHER(1, 0)];  // error: out-of-bounds read at byte 1024 of 'in'
 }
@@ -148,6 +160,10 @@ kernel void write_to_a_const_argument(global int *out, global const int *in) {
 
 kernel void misaligned_atomic(global int *out) {
   atomic_add((global int *)((global char *)out + EITHER(2, 4)) + LOCAL_ID, 1);  // error: misaligned atomic write at byte 2 of 'out'
+}
+
+kernel void misaligned_uniform_read(global int *out, global const int *in) {
+  out[GLOBAL_ID] = *(global const int *)((global const char *)in + in[0] * 4 + EITHER(1, 0));  // error: misaligned read .* of 'in'
 }
 
 kernel void outside_an_image(write_only image2d_t picture) {

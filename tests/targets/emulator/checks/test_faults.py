@@ -27,7 +27,7 @@ def marks_by_kernel(name):
     for number, line in enumerate((FOLDER / f"{name}.cl").read_text().splitlines(), 1):
         if kernel := re.match(r"kernel .*?void (\w+)", line):
             found[kernel[1]] = marks
-        if mark := re.search(r"// (error|note|race):? ?(.*)", line):
+        if mark := re.search(r"// (error|note|race|either):? ?(.*)", line):
             marks.append(Mark(mark[1], f"{name}.cl:{number}:", mark[2]))
         if line == "}" and found and marks is list(found.values())[-1]:
             marks = []
@@ -93,8 +93,11 @@ def test_a_fault_is_reported_at_its_line(faulty, program, name, marks, arch):
             assert any(each[0] == mark.place and re.search(mark.pattern, each[2]) for each in located[1:]), report
         else:
             assert re.search(mark.pattern, report, re.DOTALL), report
-    if lines := {mark.place for mark in marks if mark.level == "race"}:
-        assert "data race" in located[0][2] and {place for place, *_ in located} == lines, report
+    places = {place for place, *_ in located}
+    if marks[0].level == "race":
+        assert "data race" in located[0][2] and places == {mark.place for mark in marks}, report
+    elif marks[0].level == "either":
+        assert marks[-1].place in places and places <= {mark.place for mark in marks}, report
     else:
         assert [located[0][0]] == [mark.place for mark in marks if mark.level == "error"], report
 

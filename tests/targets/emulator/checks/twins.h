@@ -1,6 +1,7 @@
 // Each kernel is built twice, with the fault and with it mended. A comment `// error: PATTERN` marks the line that the
-// report must start with, and `// note: PATTERN` another that it must have. test_faults.py makes the arguments by their
-// names, and runs two groups of 128 work-items. The plain arrays have 256 elements, and `n` is 256.
+// report must start with, and `// note: PATTERN` another that it must have. With `// race` or `// either` the marked lines
+// may come in any order. test_faults.py makes the arguments by their names, and runs two groups of 128 work-items. The
+// plain arrays have 256 elements, and `n` is 256.
 #if MENDED
 #define EITHER(faulty, mended) mended
 #define MEND(...) __VA_ARGS__

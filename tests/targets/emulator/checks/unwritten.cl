@@ -8,6 +8,16 @@ kernel void half_a_tile(global int *out, global const int *in) {
   out[GLOBAL_ID] = tile[LOCAL_ID ^ 1];  // error: uninitialised .* at byte 260 of the local variable 'tile'.*\(64, 0, 0\)
 }
 
+static int first_of(local const int *values) {
+  return values[LOCAL_ID ^ 1];  // error: uninitialised memory: nothing ever writes the local variable 'tile'
+}
+kernel void tile_that_nothing_writes(global int *out) {
+  local int tile[128];
+  MEND(tile[LOCAL_ID] = LOCAL_ID;)
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[GLOBAL_ID] = first_of(tile);
+}
+
 kernel void sum_that_never_started(global int *out, global const int *in, local int *room) {
   MEND(room[LOCAL_ID] = 0;)
   room[LOCAL_ID] += in[GLOBAL_ID];  // error: uninitialised .* at byte 4 of 'room'
