@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 from . import abi
-from .arrays import UNTYPED, Array, Found, is_jaxs
+from .arrays import HOST, UNTYPED, Array, Found, is_jaxs
 from .scalars import scalar
 from .tracing import STAND_INS
 
@@ -55,6 +55,13 @@ class Call:
         """Where each of them ends. Its start is in `values`."""
         self.stream = stream
         """The handle of the stream that the caller asked for."""
+
+    def require_aligned(self, kernel: str) -> None:
+        """For a device whose code counts on each pointer's alignment. Host arrays are aligned as they are copied."""
+        for place, parameter, array in self.arrays:
+            if self.values[place] % parameter.align and array.device != HOST:
+                problem = f"must be aligned to {parameter.align} bytes on {array.device}"
+                raise refusal(kernel, parameter, ValueError(problem))
 
 
 def refusal(title: str, parameter: abi.Parameter, error: Exception) -> Exception:

@@ -11,7 +11,7 @@ from ctypes import byref, c_int, c_void_p
 from typing import TYPE_CHECKING, Any
 
 from . import abi
-from .arguments import Call, refusal
+from .arguments import Call
 from .arrays import HOST, remember
 from .devices import Bound
 from .errors import DeviceError
@@ -71,9 +71,7 @@ class GpuLauncher:
 
     def prepare(self, call: Call, work: Range, stream: int | None) -> Callable[[], None]:
         self._check_limits(work, call.local_bytes)
-        for place, parameter, array in call.arrays:
-            if call.values[place] % parameter.align and array.device != HOST:
-                raise refusal(self._name, parameter, ValueError(f"must be aligned to {parameter.align} bytes on a GPU"))
+        call.require_aligned(self._name)
         # A side stream comes first, and then that of our own arrays, which is tied to their context.
         named = sorted((array.stream for _, _, array in call.arrays if array.stream), key=lambda each: each < 0)
         chosen = next(iter(named), 0) if stream is None else stream

@@ -55,7 +55,7 @@ class OpenClDevice:
         return launcher
 
     def properties(self) -> Properties:
-        return self.hardware.properties()
+        return self.hardware.properties
 
     def memory(self) -> Memory:
         return self.queues.own

@@ -17,6 +17,15 @@ _NAME, _DRIVER_VERSION, _VERSION, _EXTENSIONS, _PLATFORM = 0x102B, 0x102D, 0x102
 _SVM_CAPABILITIES, _INTERMEDIATE_LANGUAGES = 0x1053, 0x105B
 _WARP_SIZE_NV, _WAVEFRONT_WIDTH_AMD, _SUB_GROUP_SIZES_INTEL, _PREFERRED_MULTIPLE = 0x4003, 0x4043, 0x4108, 0x1067
 _GPU = 4
+_WIDTH, _HEIGHT, _LAYERS = 0x1011, 0x1012, 0x1041
+_IMAGE_LIMITS = {
+    "1d": (_WIDTH,),
+    "1d_array": (_WIDTH, _LAYERS),
+    "1d_buffer": (0x1040,),
+    "2d": (_WIDTH, _HEIGHT),
+    "2d_array": (_WIDTH, _HEIGHT, _LAYERS),
+    "3d": (0x1013, 0x1014, 0x1015),
+}
 
 #: How a SPIR-V module starts.
 SPIRV_MAGIC = b"\x03\x02\x23\x07"
@@ -36,6 +45,11 @@ class Hardware:
         self.local_memory_bytes = self._number(_LOCAL_MEMORY_BYTES)
         self.alignment = max(1, self._number(_BASE_ALIGNMENT_BITS) // 8)
         """Where a sub-buffer may start, in bytes."""
+        rank, units = Rank.PORTABLE_GPU if self.is_gpu else Rank.OTHER, self._number(_COMPUTE_UNITS)
+        self.properties = Properties(
+            rank, units, self.memory_bytes, self.local_memory_bytes, self.max_group_size, self._sub_group_size()
+        )
+        """A forked child can ask the driver nothing, and must still be able to prefer another device."""
 
     def _number(self, question: int) -> int:
         return self.api.number("Device", self.handle, question)
@@ -62,15 +76,10 @@ class Hardware:
     def has_shared_memory(self) -> bool:
         return any(self._optional(_SVM_CAPABILITIES))
 
-    def properties(self) -> Properties:
-        return Properties(
-            Rank.PORTABLE_GPU if self.is_gpu else Rank.OTHER,
-            self._number(_COMPUTE_UNITS),
-            self.memory_bytes,
-            self.local_memory_bytes,
-            self.max_group_size,
-            self._sub_group_size(),
-        )
+    @functools.cached_property
+    def largest_images(self) -> dict[str, tuple[int, ...]]:
+        """For each kind of image, its most pixels along each coordinate. All are 0 on a device without images."""
+        return {kind: tuple(map(self._number, questions)) for kind, questions in _IMAGE_LIMITS.items()}
 
     def _sub_group_size(self) -> int:
         """OpenCL has one for each kernel, and only the vendors' extensions tell of the device."""

@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import math
+import operator
 import re
 import struct
 from collections.abc import Iterable, Iterator
@@ -74,6 +75,12 @@ class Image:
         self._queue, self._is_written = queue, parameter.writable
         self._descriptor = descriptor = Descriptor(*abi.IMAGE_DESCRIPTOR.unpack(packed)[1:])
         self._kind = parameter.element.removeprefix("image").removesuffix("_t").removesuffix("_depth")
+        width, height, depth, *_ = descriptor
+        self._region = (width, depth, 1) if self._kind == "1d_array" else (width, height, depth)
+        largest = queue.hardware.largest_images[self._kind]
+        if any(map(operator.gt, self._region, largest)):
+            shape = self._region[: len(largest)][::-1]
+            raise ValueError(f"has {shape} pixels, and {queue.hardware.product} allows at most {largest[::-1]}")
         self._access = _READ_ONLY if not parameter.writable else READ_WRITE
         self._access = _WRITE_ONLY if "write_only" in parameter.declaration else self._access
         self._order, given_type = divmod(descriptor.format, 1 << 16)
@@ -96,7 +103,7 @@ class Image:
     def of(self, place: Place) -> Iterator[int]:
         """The image's handle. The end of the `with` brings back what the kernel can write."""
         queue, (width, height, depth, *_) = self._queue, self._descriptor
-        region = size_array(width, depth, 1) if self._kind == "1d_array" else size_array(width, height, depth)
+        region = size_array(*self._region)
         with contextlib.ExitStack() as stack:
             pixels = stack.enter_context(self._widened(place)) if self._is_widened else place
             store = 0

@@ -78,6 +78,7 @@ class Launcher:
         """The queue that a call runs on, once it is checked that it can."""
         if stream and type(stream) is int:  # A driver crashes on a handle that is not its own.
             raise TypeError(f"{self._name}: on {self._device}, stream must be a pyopencl.CommandQueue")
+        call.require_aligned(self._name)
         on_device = [(parameter, array) for _, parameter, array in call.arrays if array.device != HOST]
         handle = stream or next((array.stream for _, array in on_device if array.stream), None)
         if on_device and not handle:

@@ -48,3 +48,9 @@ def test_what_no_format_of_the_device_can_stand_in_for_is_refused(kernels, devic
     packed = kernels.Image(pixels("uint16", 1), "RGB", "unorm_short_565")
     with pytest.raises(ValueError, match=r"has a format that .* lacks for image2d_t"):
         kernels.main.resample(out, packed, sampler, global_size=(7, 4), device=device)
+
+
+def test_an_image_that_is_too_large_for_the_device_is_refused(kernels, device):
+    out, wide = pixels("float32", 4), np.zeros((2, 1 << 17), np.float32)
+    with pytest.raises(ValueError, match=r"image2d_t in' has \(2, 131072\) pixels, and .* allows at most \(\d+, \d+\)"):
+        kernels.main.resample(out, wide, kernels.Sampler(), global_size=(7, 4), device=device)

@@ -102,8 +102,16 @@ def test_wrong_calls_raise_as_on_other_devices(kernels, device):
         kernels.main.say(1, global_size=1, device="opencl:99")
 
 
-def test_a_cpu_behind_opencl_comes_after_our_own_code(kernels, device):
-    assert kernels.Device().name == "cpu"
+def test_a_cpu_behind_opencl_comes_after_our_own_code_also_in_a_forked_child(kernels, device):
+    package = import_package(Path(kernels.__file__).parent)
+    package.Device(device)
+    if not (child := os.fork()):
+        try:
+            os._exit(package.Device().name != "cpu")
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    assert package.Device().name == "cpu"
 
 
 def test_a_forked_child_is_told_to_spawn(kernels, device):

@@ -21,6 +21,16 @@ def test_slices_start_anywhere(kernels, device, size):
     assert (y.get() == expected).all()
 
 
+@pytest.mark.parametrize("size", [64, 1 << 18])
+def test_a_slice_must_be_aligned_for_its_pointer_as_on_a_gpu(kernels, device, size):
+    y, host = device.zeros(size + 4), np.zeros(size + 1, np.float32)
+    kernels.main.wide(y[4:], global_size=size // 4)
+    kernels.main.wide(host[1:], global_size=size // 4, device=device)
+    with pytest.raises(ValueError, match=rf"wide: the argument '__global float4 \*y' .* to 16 bytes on {device}"):
+        kernels.main.wide(y[1:-3], global_size=size // 4)
+    assert y.get().sum() == host.sum() == size
+
+
 def test_more_slices_than_there_are_sub_buffers(kernels, device):
     rows, one = device.zeros((300, 64)), device.array(np.ones(64, np.float32))
     for row in [*range(300), 0]:
