@@ -148,6 +148,7 @@ class Compiled:
                 name, first = array.device, parameter
             elif array.device != name and (device is None or array.device != HOST):
                 reason = f"'{first.name}' is on {name}" if first else f"device={getattr(device, 'name', device)!r}"
-                hint = "; name the GPU in device= to have host arrays copied" * (HOST in (name, array.device))
+                would_copy = first is not None and HOST in (name, array.device)
+                hint = "; name the GPU in device= to have host arrays copied" * would_copy
                 raise refusal(self.title, parameter, ValueError(f"is on {array.device}, but {reason}{hint}"))
         return name or (self.devices.holding(None) if call.arrays else HOST)

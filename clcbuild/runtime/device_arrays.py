@@ -252,9 +252,11 @@ class DeviceArray:
             if pattern == pattern[:width] * (len(pattern) // width) and not address % width:
                 memory.fill(address, pattern[:width], size)
                 return
-        # Drivers repeat nothing longer, so the filled part is doubled until it is the whole.
-        first = host_data(pattern)
-        memory.upload(address, first.address, done := len(pattern))
+        # Drivers repeat nothing longer, and an upload would wait. So one item is filled word by word, and then doubled.
+        done = len(pattern)
+        width = math.gcd(max(_FILL_WIDTHS), address, done)
+        for offset in range(0, done, width):
+            memory.fill(address + offset, pattern[offset : offset + width], width)
         while done < size:
             memory.copy(address + done, address, min(done, size - done))
             done *= 2

@@ -41,7 +41,11 @@ _BY_ELEMENT = {item.element: item for item in _PLAIN.values()} | {UNTYPED: _PLAI
 
 
 def numpy() -> Any:
-    return sys.modules.get("numpy") or importlib.import_module("numpy")
+    try:
+        return sys.modules.get("numpy") or importlib.import_module("numpy")
+    except ModuleNotFoundError as error:
+        error.add_note("Without NumPy, name a dtype with a string, and give array(), set() and get() an array.array.")
+        raise
 
 
 def item_type(dtype: Any) -> tuple[ItemType, tuple[int, ...]]:

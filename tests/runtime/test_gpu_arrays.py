@@ -92,6 +92,7 @@ def test_nothing_waits_but_transfers_the_timer_and_synchronize(driver, package, 
         for _ in range(3):
             package.main.add(y, y.copy(), global_size=1)
             gpu.zeros(1).fill(7)
+            gpu.empty(3, "float64").fill(0.1)
     package.main.add(y, y, global_size=1)
     assert float_at(address) == 1
     assert (timer.seconds, float_at(address)) == (3 * KERNEL_SECONDS, 16)
@@ -194,6 +195,8 @@ def test_the_cuda_array_interface_gives_a_stream_to_wait_for_or_has_waited(drive
 
 
 def test_arrays_move_between_devices_and_a_launch_refuses_a_mixture(driver, package, gpu):
+    with pytest.raises(ValueError, match=f"is on {gpu}, but device='cpu'$"):
+        package.main.add(ones(gpu), ones(gpu), global_size=1, device="cpu")
     second, cpu = package.Device(f"{driver.kind}:1"), package.Device("cpu")
     x, y = second.array(ones(gpu)), cpu.zeros(1)
     y.set(x)
