@@ -7,6 +7,7 @@ which under a build back end may be somebody's setup.py.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import pickle
 import subprocess
@@ -24,6 +25,7 @@ __all__ = ["Executor", "Workers"]
 T = TypeVar("T")
 
 _MOST_AT_ONCE = 8
+_numbers = itertools.count()
 
 
 class Executor(Protocol):
@@ -44,11 +46,10 @@ class _Worker:
 
     def __init__(self, requests: int, replies: int, log: IO[bytes]) -> None:
         self._requests, self._replies, self._log = open(requests, "wb"), open(replies, "rb"), log  # noqa: SIM115
-        self.calls = 0
+        self.number = next(_numbers)
 
     def call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, str | None]:
         """The result, or the message of the error that the job raised."""
-        self.calls += 1
         start = os.fstat(self._log.fileno()).st_size
         try:
             pickle.dump((function, arguments), self._requests)
@@ -118,7 +119,7 @@ class Workers:
                 raise BuildError("the build was stopped")
             if not self._idle:
                 self._start()
-            worker = max(self._idle, key=lambda each: each.calls)  # It has loaded the most of what jobs need.
+            worker = min(self._idle, key=lambda each: each.number)  # The first has loaded most of what jobs need.
             self._idle.remove(worker)
         result, failure = worker.call(function, arguments)
         with self._lock:
