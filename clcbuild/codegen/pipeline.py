@@ -93,6 +93,13 @@ class Pipeline:
     def units(self, variant: Variant) -> VariantIr:
         return VariantIr(variant, self._front_end, self._installed, self._tests)
 
+    def checked(self, variant: Variant) -> Built:
+        """Clang's part alone, which gives no binaries."""
+        units = self.units(*self._settled([variant]))
+        self._check([units], VariantIr.check, Progress(), Failures())
+        warnings = {compiled.warnings: None for compiled in units.compiled if compiled.warnings}
+        return Built(variant, [], units.compiled, list(warnings), {})
+
     def run(self, plan: Sequence[Variant], form: str, progress: Progress | None = None) -> Iterator[Built]:
         """Build the variants, and yield them in order. Only a window of them is in memory.
 

@@ -25,7 +25,7 @@ from clcbuild.execution.cache import digest
 from clcbuild.execution.timings import Timings
 from clcbuild.frontend import splitting
 from clcbuild.identity import packages_of
-from clcbuild.ir import Module
+from clcbuild.ir import Module, unquote
 from clcbuild.package import manifests
 from clcbuild.project import freshness, recipes
 from clcbuild.project.observing import file_states
@@ -34,11 +34,15 @@ from clcbuild.project.recipes import Recipe
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import load_settings, split_specs
 from clcbuild.project.sources import HEADER_SUFFIXES
+from clcbuild.signatures import kernel_functions
 from clcbuild.target import Spec
 from clcbuild.workers import Workers
 
 Answer = dict[str, Any]
 Choice = Mapping[str, Any]
+
+#: A program of more kernels has them linked with their built-ins only when one is used.
+_MOST_DESCRIBED = 8
 
 
 class Answers:
@@ -99,10 +103,11 @@ class Answers:
             origins = self._origins(plan, root, (), started, is_temporary=bool(recipe["files"]))
             return origins | manifests.family_entry(plan, self._registry)
 
-    def describe(self, recipe: Recipe, choice: Choice, first: str, everywhere: bool) -> Answer:
+    def describe(self, recipe: Recipe, choice: Choice, first: str, everywhere: bool, kernel: str | None) -> Answer:
         """A variant's `kernels`, without generating code, and a `snapshot` of the recipe with its files as they are.
 
         They are those for the spec `first`, or else for the first target that can compile it, or for all of those.
+        With a `kernel`, the others may be left out. With None, a long program's have their names and no signatures.
         """
         started, found, errors = time.time_ns(), list[Built](), list[BuildError]()
         with recipes.laid_out(recipe) as root:
@@ -113,7 +118,7 @@ class Answers:
             for name in dict.fromkeys(spec.compiled.target.name for spec in specs):
                 spec = next(spec for spec in specs if spec.compiled.target.name == name)
                 try:
-                    found.append(self._run(dataclasses.replace(variant, specs=(spec,)), "signatures"))
+                    found.append(self._describe(dataclasses.replace(variant, specs=(spec,)), kernel))
                 except BuildError as error:
                     errors.append(error)
                 if found and not everywhere:
@@ -121,7 +126,9 @@ class Answers:
             if not found:
                 raise errors[0]
             answer = self._about(found, recipe, started)
-            if answer["observed"]["files"]:
+            if not found[0].binaries:
+                answer["kernels"] = dict.fromkeys(_kernel_names(found[0]))
+            if kernel is None and answer["observed"]["files"]:
                 read = [path for built in found for compiled in built.compiled for path in compiled.files]
                 answer["snapshot"] = recipes.self_contained([variant], read, recipe["package"])[0]
             return answer
@@ -131,9 +138,9 @@ class Answers:
         started = time.time_ns()
         if not all(map(self._knows, targets)):
             return {"tools": self._tools(), "binaries": [], "kernels": {}, "warnings": []}
-        with recipes.laid_out(recipe) as root:
+        with recipes.laid_out(recipe) as root, self._pipeline() as pipeline:
             (variant,) = recipes.plan_recipe(recipes.narrowed_to(recipe, choice, targets), root, self._registry)
-            built = self._run(dataclasses.replace(variant, only_kernel=kernel), "binary")
+            (built,) = pipeline.run([dataclasses.replace(variant, only_kernel=kernel)], "binary")
             answer = self._about([built], recipe, started)
         has_variables = any(splitting.has_variables(Module.parse(each.ir)) for each in built.compiled if each.ir)
         answer["binaries"], merged = [], manifests.signatures(built)
@@ -159,10 +166,15 @@ class Answers:
             self._warm.add(spec)
             threading.Thread(target=run, daemon=True).start()
 
-    def _run(self, variant: Variant, form: str) -> Built:
-        with contextlib.closing(Pipeline(self._registry, self._workers, limits.job_count(), Timings())) as pipeline:
-            (built,) = pipeline.run([variant], form)
+    def _describe(self, variant: Variant, kernel: str | None) -> Built:
+        with self._pipeline() as pipeline:
+            if kernel is None and len(_kernel_names(checked := pipeline.checked(variant))) > _MOST_DESCRIBED:
+                return checked
+            (built,) = pipeline.run([dataclasses.replace(variant, only_kernel=kernel or "")], "signatures")
         return built
+
+    def _pipeline(self) -> contextlib.closing[Pipeline]:
+        return contextlib.closing(Pipeline(self._registry, self._workers, limits.job_count(), Timings()))
 
     def _about(self, builds: Sequence[Built], recipe: Recipe, started: int) -> Answer:
         watched = [path for built in builds for compiled in built.compiled for path in compiled.watched]
@@ -196,3 +208,8 @@ class Answers:
         code = [place / "__init__.py" if place.is_dir() and place.name not in used else place for place in places]
         overrides = (each for spec in specs for each in self._registry.overrides(spec.compiled))
         return [*toolchain.programs(), *map(str, [toolchain.LIBRARY, *code, *overrides])]
+
+
+def _kernel_names(checked: Built) -> list[str]:
+    """Clang's last result is that for the arch itself."""
+    return [unquote(function.name) for function in kernel_functions(Module.parse(checked.compiled[-1].ir))]

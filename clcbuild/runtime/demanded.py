@@ -93,16 +93,22 @@ class DemandedVariant(Variant):
         """It may be in a branch of `#if` for another target. Tools probe for names with an underscore."""
         if kernel not in self.names and not (self._is_widened or kernel.startswith("_")):
             self._is_widened = True
-            wider = self._ask("describe", self._family.usual_spec(), True)["kernels"]
-            self._described()["kernels"] = wider | self._described()["kernels"]
+            wider = self._ask("describe", self._family.usual_spec(), True, "")["kernels"]
+            self._described()["kernels"] = self._described()["kernels"] | wider
         return kernel in self.names
 
     def signature(self, kernel: str) -> Signature:
-        return self._built.signature(kernel) if self._built else signature_from(self._described()["kernels"][kernel])
+        if self._built:
+            return self._built.signature(kernel)
+        kernels = self._described()["kernels"]
+        if kernels[kernel] is None:  # The first that is used is described alone, which is quickest.
+            wanted = "" if any(kernels.values()) else kernel
+            kernels.update(self._ask("describe", self._family.usual_spec(), False, wanted)["kernels"])
+        return signature_from(kernels[kernel])
 
     def _described(self) -> dict[str, Any]:
         if self._description is None:
-            self._description = self._ask("describe", self._family.usual_spec(), False)
+            self._description = self._ask("describe", self._family.usual_spec(), False, None)
         return self._description
 
     def _ask(self, topic: str, *arguments: object) -> dict[str, Any]:

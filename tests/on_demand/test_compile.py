@@ -42,6 +42,16 @@ def test_only_what_is_launched_is_built_and_a_binary_that_is_lost_is_built_again
     assert (filled(program.one), filled(clcbuild.compile(TWO).two)) == (1, 2)
 
 
+def test_a_long_program_is_linked_and_built_only_as_far_as_it_is_used():
+    text = "".join(f"kernel void k{n}(global int *p) {{ *p = {n}; }}" for n in range(9))
+    program = clcbuild.compile(f"{text} int nowhere(void); kernel void broken(global int *p) {{ *p = nowhere(); }}")
+    assert (len(program), filled(program.k4)) == (10, 4)
+    with pytest.raises(clcbuild.BuildError, match="undefined reference to 'nowhere"):
+        program.broken  # noqa: B018
+    program = clcbuild.compile(text)
+    assert [filled(program[name]) for name in program] == list(range(9))
+
+
 def test_another_process_finds_the_program_without_a_compiler():
     script = f"""if True:
         import sys, clcbuild
