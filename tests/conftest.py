@@ -9,6 +9,7 @@ from hypothesis.internal.conjecture import providers
 from clcbuild.cli import main
 from support import building, emulating, opencl, projects, sampling
 from support.building import Builder
+from support.lasting_workers import LastingWorkers
 
 settings.register_profile("clcbuild", deadline=None, max_examples=50, database=None)
 settings.load_profile("clcbuild")
@@ -53,6 +54,14 @@ def isolated_environment(request, tmp_path_factory):
             patch.delenv(name)
         patch.setenv("CLCBUILD_CACHE_DIR", str(request.config.cache.mkdir("clcbuild")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def lasting_workers(isolated_environment):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("clcbuild_pytest.building.Resources", (workers := LastingWorkers()).resources)
+        yield
+    workers.end()
 
 
 @pytest.fixture(scope="session")
