@@ -54,7 +54,7 @@ class Answers:
 
     @functools.cached_property
     def _registry(self) -> Registry:
-        return Registry()
+        return Registry(extra_archs=False)  # Those may need tools that only the wheel's builder had.
 
     def installation(self) -> Answer:
         """The `kinds` of driver, the `modules` that they need, and the digest of the `runtime` with those."""

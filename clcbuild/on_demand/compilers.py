@@ -36,6 +36,7 @@ class _Compiler:
         command = [sys.executable, "-P", "-c", "from clcbuild.on_demand.server import main; main()"]
         # Ctrl-C at the terminal is for the user's process, which then ends this one if it was waiting for it.
         options: dict[str, Any] = {"process_group": 0} if os.name == "posix" else {}
+        options["cwd"] = os.path.abspath(os.sep)  # The user's working folder may be deleted while this still runs.
         pipe = subprocess.PIPE
         try:
             self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, **options)
@@ -83,6 +84,8 @@ class Compilers:
     def ask(self, topic: str, arguments: tuple[object, ...]) -> Answer:
         path = [os.path.abspath(folder) for folder in sys.path if folder]
         own = {"CLCBUILD_CACHE_DIR": host.cache_folder(), "PYTHONPATH": os.pathsep.join(path)}
+        if os.path.dirname(clang := os.environ.get("CLCBUILD_CLANG", "")):
+            own["CLCBUILD_CLANG"] = os.path.abspath(clang)
         environment = {**os.environ, **{name: text for name, text in own.items() if os.path.isabs(text)}}
         variables = {name: text for name, text in environment.items() if name.startswith(_READ_AT_START)}
         settings, request = (variables, distributions.stamp(tuple(sys.path))), (topic, arguments, environment, path)

@@ -23,9 +23,10 @@ T = TypeVar("T")
 
 
 class Registry:
-    """The installed plugins, and any `extra` ones by name."""
+    """The installed plugins, and any `extra` ones by name. Without `extra_archs`, no target's settings add an arch."""
 
-    def __init__(self, extra: Mapping[str, object] | None = None) -> None:
+    def __init__(self, extra: Mapping[str, object] | None = None, *, extra_archs: bool = True) -> None:
+        self._extra_archs = extra_archs
         self._manager = pluggy.PluginManager("clcbuild")
         self._manager.add_hookspecs(hookspecs)
         for name, value in sorted(distributions.entry_points("clcbuild")):
@@ -77,7 +78,8 @@ class Registry:
             self._configured(name, tables)
         resolved = {str(spec): spec for text in specs for spec in self.spec_list(text, tables)}
         for target in {spec.target.name: spec.target for spec in resolved.values()}.values():
-            resolved |= {str(spec): spec for spec in (Spec(target, arch) for arch in target.extra_archs())}
+            if self._extra_archs:
+                resolved |= {str(spec): spec for spec in (Spec(target, arch) for arch in target.extra_archs())}
             if target.companions:
                 resolved |= {str(spec): spec for spec in self.resolve(target.companions, tables)}
         return list(resolved.values())

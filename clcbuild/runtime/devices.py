@@ -268,6 +268,8 @@ class Devices:
         return any(binary.device_kind == kind and device.choose([binary]) for binary in self._binaries())
 
     def advice(self, device: Device) -> str:
+        if self._demand and not self._can_compile():
+            return "install clcbuild to have the package's on-demand programs compiled for it"
         return advice(device, self._binaries())
 
 
@@ -283,6 +285,8 @@ def _follows(device: Device, protocol: Callable[..., _Protocol]) -> TypeGuard[_P
 def advice(device: Device, binaries: Iterable[Binary]) -> str:
     """What to tell a user whose device none of `binaries` fits."""
     built = ", ".join(dict.fromkeys(binary.spec for binary in binaries))
+    if not built:  # It is compiled on demand.
+        return f'its targets lack "{device.spec}", or its source has no such kernel for that'
     other_way = _ANY_DEVICE * (device.name != HOST and not device.name.startswith("opencl"))
     return f'built only for {built}; add "{device.spec}" to the targets in [tool.clcbuild]{other_way}'
 

@@ -92,7 +92,7 @@ def _value(title: str, value: Any, listed: Sequence[Any] | Mapping[str, Any]) ->
     if kinds == {float}:
         return float(number)
     if not isinstance(number, float):
-        return number if isinstance(number, bool) and int not in kinds else operator.index(number) + 0
+        return number if isinstance(number, bool) and int not in kinds else operator.index(number)
     if kinds == {int} and not number.is_integer():
         raise TypeError(f"{title} must be an integer, as those in the table are")
     return int(number) if kinds == {int} else float(number)

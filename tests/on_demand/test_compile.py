@@ -134,6 +134,11 @@ def test_code_with_another_signature_is_refused():
         clcbuild.compile(text).k.binary(PTX)
 
 
+def test_no_cubin_is_built_so_no_assembler_is_needed():
+    program = clcbuild.compile(TWO, target={"nvptx": {"cubin": ["no arch at all"]}})
+    assert b".entry one" in program.one.binary(PTX)
+
+
 def test_targets_limit_the_devices():
     with pytest.raises(clcbuild.DeviceError, match="no binary for cpu"):
         filled(clcbuild.compile(TWO, targets=[PTX], target={"nvptx": {"line_info": True}}).one)
