@@ -158,8 +158,9 @@ def _parameters(
             yield abi.Parameter(name, abi.STRUCT, f"{spelled} {name}", size=size, align=parameter.align or size)
         elif element := element or _ENUM_TYPES.get(parameter.type, ""):
             number = abi.Parameter(name, abi.NUMBER, f"{spelled} {name}", element, width)
-            if struct := parameter.by_value:  # To clang, a float8 is one.
-                number = number._replace(size=struct_sizes[struct], align=struct_sizes[struct])
+            if _FLOAT8.fullmatch(base):  # To clang it is a struct, which some targets copy.
+                _, size = number.layout()
+                number = number._replace(size=size, align=size)
             yield number
         else:
             raise BuildError(f"a kernel cannot take the parameter '{spelled} {name}'")

@@ -82,7 +82,7 @@ def _read(
     with machine.link(units) as linked:
         machine.run_passes(linked, ["sroa"])  # This halves the text that is printed, rewritten and read back.
         module = Module.parse(text := str(linked))
-    if "bfloat" in text:  # Most programs have none, and need not have their instructions read.
+    if " bfloat" in text or "(bfloat" in text:  # Most programs have none, and need not have their instructions read.
         from clcbuild.codegen import bfloat
 
         module = bfloat.lower(module, machine.arch.bfloat_instructions)

@@ -1,4 +1,4 @@
-// Provides: convert_(?P<TO>bfloat16)(x?(?P<WIDTH>2|3|4|8|16))?(?P<ROUNDING>_rt[ezpn])?
+// Provides: convert_bfloat16(x?(?P<WIDTH>2|3|4|8|16))?(?P<ROUNDING>_rt[ezpn])?
 #include "widths.h"
 #include <clc/conversion.h>
 

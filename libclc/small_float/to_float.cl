@@ -1,4 +1,4 @@
-// Provides: convert_(?P<TO>float)(?P<WIDTH>2|3|4|8|16)?
+// Provides: convert_float(?P<WIDTH>2|3|4|8|16)?
 #include "float8.h"
 #include "widths.h"
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from clcbuild.runtime.small_floats import bits_of
+from support import projects
 
 DTYPES = {"bfloat16": "bfloat16", "float8_e4m3": "float8_e4m3fn", "float8_e5m2": "float8_e5m2"}
 SOURCE = "".join(
@@ -60,12 +61,14 @@ def test_another_format_of_the_same_size_is_refused(program, name, dtype, messag
         program[f"add_{name}"](np.zeros(1, np.float32), np.zeros(1, dtype), 0, (0, 0, 0), global_size=1)
 
 
-def test_numbers_reach_a_kernel_on_each_target(build_each):
+def test_numbers_reach_a_kernel_on_each_target(build):
     source = """kernel void k(global float *out, float8_e5m2 a, float8_e4m3x3 b, char c, float8_e4m3x16 d) {
       *out = convert_float(a) + convert_float3(b).z + c + convert_float16(d).sf;
     }"""
-    build_each(source).k(out := np.zeros(1, np.float32), -0.5, (0, 0, 20), 3, range(16), global_size=1)
-    assert out[0] == -0.5 + 20 + 3 + 15
+    program = build(source, targets=[projects.CPU, "emulator:sm_90", "emulator:gfx942"])
+    for device in ("cpu", "emulator:sm_90", "emulator:gfx942"):
+        program.k(out := np.zeros(1, np.float32), -0.5, (0, 0, 20), 3, range(16), global_size=1, device=device)
+        assert out[0] == -0.5 + 20 + 3 + 15
 
 
 def test_clangs_own_name_for_bfloat16_is_checked_too(program):
