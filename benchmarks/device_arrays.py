@@ -43,12 +43,14 @@ def launches(saxpy: Any, cpu: Any, gpu: Any) -> Contenders:
         return lambda: saxpy(y, x, 2.0, SIZE, global_size=SIZE)
 
     host = functools.partial(np.zeros, dtype=np.float32)
-    y, x = host(SIZE), host(SIZE)
+    y, x, ours, theirs = host(SIZE), host(SIZE), gpu.zeros(SIZE), idle_gpu.Array(SIZE)
     return {
         "cpu, NumPy's arrays": call(host),
         "cpu, a Device's arrays": call(cpu.zeros),
         "an idle GPU driver, arrays like CuPy's": call(idle_gpu.Array),
         "an idle GPU driver, a Device's arrays": call(gpu.zeros),
+        "an idle GPU driver, one of each": lambda: saxpy(ours, theirs, 2.0, SIZE, global_size=SIZE),
+        "an idle GPU driver, a Device's and stream=": lambda: saxpy(ours, ours, 2.0, SIZE, global_size=SIZE, stream=64),
         "an idle GPU driver, NumPy's arrays": lambda: saxpy(y, x, 2.0, SIZE, global_size=SIZE, device=gpu),
     }
 
@@ -89,7 +91,7 @@ def main() -> None:
     def show(title: str, contenders: Contenders, calls: int) -> None:
         print(title)
         for name, seconds in per_call(contenders, lambda: None, clock, calls).items():
-            print(f"  {name:42}{seconds * 1e6:9.2f} us", flush=True)
+            print(f"  {name:44}{seconds * 1e6:9.2f} us", flush=True)
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)

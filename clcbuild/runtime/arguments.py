@@ -9,7 +9,7 @@ import math
 import operator
 import re
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 from . import abi
@@ -55,6 +55,24 @@ class Call:
         """Where each of them ends. Its start is in `values`."""
         self.stream = stream
         """The handle of the stream that the caller asked for."""
+
+    def repeater(self, block: struct.Struct) -> Callable[[bytes, Iterable[Found]], Call]:
+        """What makes a later call with the same traits from its packed block and its arrays. It keeps no array alive.
+
+        `block` is the signature's `arguments_format()`.
+        """
+        rest = self.local_bytes, self.stream, self.local_ends
+        pointers = [(place, parameter, array.offset, array[2:]) for place, parameter, array in self.arrays]
+
+        def repeat(packed: bytes, arrays: Iterable[Found]) -> Call:
+            call, remaining = Call(list(block.unpack(packed)), *rest), iter(pointers)
+            for owner, address, _ in arrays:
+                if owner is not None:
+                    place, parameter, offset, fields = next(remaining)
+                    call.arrays.append((place, parameter, Array._make((owner, address - offset, *fields))))
+            return call
+
+        return repeat
 
     def require_aligned(self, kernel: str) -> None:
         """For a device whose code counts on each pointer's alignment. Host arrays are aligned as they are copied."""

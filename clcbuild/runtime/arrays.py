@@ -75,6 +75,11 @@ class Traits:
         self.strided = self._spanning() if named.get("strides") and "itemsize" not in named else None
         """For an array that is not contiguous: its traits as `Strided`, without which a kernel refuses it."""
 
+    @property
+    def is_placed_by_address(self) -> bool:
+        """Whether it says only that it is on some GPU."""
+        return self.of(None, 0).device == SOME_GPU
+
     def of(self, owner: Any, address: int) -> Array:
         """`address` is that of its first element."""
         return Array(owner, address - self.named.get("offset", 0), *self.fields, **self.named)

@@ -27,16 +27,16 @@ class Compiled:
         self.binaries = [binary for binary in variant.binaries if signature.name in binary.kernels]
         self.name, self.declaration, self.parameters = signature.name, signature.declaration(), signature.arguments()
         self.read = reader(title, signature, devices.is_capturing)
-        self._unpack = signature.arguments_format().unpack
+        self.block = signature.arguments_format()
         self.checked: dict[tuple[Any, ...], Direct] = {}
-        """The calls that `check` has passed and found a direct launch for, by all that it depended on."""
+        """The launches for the calls that `check` has passed, by all that it depended on."""
         self._loaded: dict[str, Launcher] = {}
         self._rests: dict[tuple[int, int], Callable[[Mapping[str, Any]], tuple[Any, ...]]] = {}
 
     def call(self, packed: bytes, facts: tuple[Any, ...]) -> Call:
         """For what `read` gave."""
         ends, stream = facts[:2]
-        return Call(list(self._unpack(packed)), ends[-1] if ends else 0, stream, ends)
+        return Call(list(self.block.unpack(packed)), ends[-1] if ends else 0, stream, ends)
 
     def only(self) -> Compiled:
         """A `Chooser`, which may stand in for this, raises an error here."""

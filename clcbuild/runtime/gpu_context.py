@@ -50,12 +50,20 @@ class Context:
             self.library.call("wait_for_event", then, event, 0)
         self._events.append(event)
 
+    def order_within(self, first: int, then: int) -> None:
+        """`order`, for two of its own streams."""
+        event = self._record(first)
+        self.library.call("wait_for_event", then, event, 0)
+        self._events.append(event)
+
     def hold(self, stream: int, arrays: object) -> None:
         """Keep `arrays` alive until what is now on the stream is done."""
         self.held.append((self._record(stream), arrays))
 
     def release_finished(self) -> None:
         """Stops at the first kernel that is still running, and moves it to the back so that it holds up no other."""
+        if not self.held:
+            return
         query: Callable[[int], int] = self.library.function("query_event")
         with contextlib.suppress(IndexError):
             while True:
@@ -147,8 +155,8 @@ class GpuContexts(ABC):
 
     def context_for(self, stream: int) -> Context:
         if stream < 0:
-            known = list(self._contexts.values())
-            return self.require_alive(next((each for each in known if each.own_stream == stream), None))
+            known = {each.own_stream: each for each in list(self._contexts.values())}
+            return self.require_alive(known.get(stream))
         for handle in self.preferred_contexts(stream):
             if found := self._look_up(handle):
                 return found
@@ -160,13 +168,11 @@ class GpuContexts(ABC):
         raise DeviceError(f"{self.name} has no usable context; a kernel may have failed in it")
 
     def _look_up(self, handle: int) -> Context | None:
+        known = self._contexts.get(handle)
+        if known and not self.library.forked and known.is_alive():
+            return known
         with self.library.current(handle):
-            if (identity := self.library.identity()) is None:
-                return None
-            known = self._contexts.get(handle)
-            if known and known.identity == identity:
-                return known
-            if not self.is_current():
+            if (identity := self.library.identity()) is None or not self.is_current():
                 return None
         if known:  # It was reset or destroyed, with all that it held, and the handle has been used again.
             self._contexts.pop(handle, None)

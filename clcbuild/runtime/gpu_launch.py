@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_int, c_void_p
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import abi
 from .arguments import Call
-from .arrays import HOST, remember
+from .arrays import HOST, Found, remember
 from .devices import Bound
 from .errors import DeviceError
 from .gpu_context import Context, GpuContexts
 from .ranges import Limits, Range
-
-if TYPE_CHECKING:
-    from .memory import Memory
 
 # The two vendors agree on these.
 _MAX_GROUPS_IN_X, _MAX_GROUPS_IN_Y_OR_Z = 2**31 - 1, 65535
@@ -41,7 +37,7 @@ class GpuLauncher:
         self._launch, self.keep = library.function("launch"), gpu.keep
         self._get_current, self._set_current = library.quick("get_current"), library.function("set_current")
         block, self._offsets = signature.block()
-        self._pack, self._block_size = signature.arguments_format().pack, block.size
+        self._format, self._block_size = signature.arguments_format(), block.size
         self._prints = bool(details.get("prints"))
         self._takes_local = any(parameter.kind == abi.LOCAL for parameter in signature.parameters)
         self._spare: list[tuple[Any, ...]] = []
@@ -114,6 +110,33 @@ class GpuLauncher:
                 self._find_route_and_launch(arguments, work, local_bytes, stream)
             elif status:
                 raise library.error("launch", status)
+
+        return launch
+
+    def bind_call(self, call: Call, work: Range, stream: int | None) -> Callable[[bytes, Sequence[Found]], None] | None:
+        """For our own arrays in a launch on one other stream, whose framework's pool keeps any other array."""
+        arrays = [array for *_, array in call.arrays]
+        if not all(array.pooled for array in arrays):
+            return None
+        streams = sorted({array.stream or 0 for array in arrays} | ({stream} if stream is not None else set()))
+        if len(streams) != 2 or not streams[0] < 0 <= streams[1] or any(array.device == HOST for array in arrays):
+            return None
+        call.require_aligned(self._name)
+        if not (bound := self.bind(work, call.local_bytes)):
+            return None
+        (ours, other), library, again = streams, self._library, call.repeater(self._format)
+        context, _ = self._queue_for(ours)
+
+        def launch(arguments: bytes, found: Sequence[Found]) -> None:
+            if self._queue_for(other)[0] is context:
+                if not other:  # Both are the default stream.
+                    return bound(arguments, ours)
+                with library.current(context.handle), library.despite_capture():
+                    if not library.is_capturing(other):
+                        context.order_within(0, other)
+                        bound(arguments, other)
+                        return context.order_within(other, 0)
+            return self.launch(again(arguments, found), work, stream)
 
         return launch
 
@@ -190,7 +213,7 @@ class GpuLauncher:
                 if waits or (rejoin and not capturing and not all(array.follows for array in arrays)):
                     self._launch_and_wait(context, call, work, stream)
                     return
-                self._enqueue(context, self._pack(*call.values), work, call.local_bytes, stream)
+                self._enqueue(context, self._format.pack(*call.values), work, call.local_bytes, stream)
                 # The arrays of a graph are its owner's to keep.
                 if not capturing and any(others or not array.pooled for array in foreign):
                     context.hold(stream, foreign)
@@ -198,39 +221,12 @@ class GpuLauncher:
                     context.order(stream, its_context, other)
 
     def _launch_and_wait(self, context: Context, call: Call, work: Range, stream: int) -> None:
-        """Copy host arrays in, and then bring back what the kernel wrote and printed."""
-        from .gpu_memory import GpuMemory, LaunchMemory
-        from .staging import staged
+        from .gpu_waiting import launch_and_wait
 
-        memory = LaunchMemory(GpuMemory.of(self._gpu, context), stream)
-        with staged(self._name, call, memory) as values, self._printing(memory) as printf_buffer:
-            try:
-                self._enqueue(context, self._pack(*values), work, call.local_bytes, stream, printf_buffer)
-            finally:
-                self._library.call("synchronize", stream)
+        def enqueue(values: Sequence[Any], printf_buffer: int) -> None:
+            self._enqueue(context, self._format.pack(*values), work, call.local_bytes, stream, printf_buffer)
 
-    @contextlib.contextmanager
-    def _printing(self, memory: Memory) -> Iterator[int]:
-        """Gives the address of the kernel's printf buffer, if it needs one, and then shows its content."""
-        if not self._prints:
-            yield 0
-            return
-        from .printf import Buffer
-        from .staging import borrowed
-
-        buffer = Buffer()
-        with borrowed(memory, buffer.size) as address:
-
-            def read(offset: int, size: int) -> bytes:
-                content = ctypes.create_string_buffer(size)
-                if size:
-                    memory.download(ctypes.addressof(content), address + offset, size)
-                return content.raw
-
-            header = ctypes.create_string_buffer(buffer.header)
-            memory.upload(address, ctypes.addressof(header), len(buffer.header))
-            yield address
-            buffer.show(self._name, read)
+        launch_and_wait(self._name, self._prints, self._gpu, context, stream, call, enqueue)
 
     def _enqueue(
         self, context: Context, arguments: bytes, work: Range, local_bytes: int, stream: int, printf_buffer: int = 0

@@ -146,7 +146,7 @@ class Library(ABC):
     def call(self, name: str, *arguments: Any) -> None:
         if self.forked:
             raise self.fork_error()
-        if status := self.function(name)(*arguments):
+        if status := (self._functions.get(name) or self.function(name))(*arguments):
             raise self.error(name, status)
 
     def fork_error(self) -> DeviceError:

@@ -119,8 +119,9 @@ class Kernel(KernelBase):
         if direct is None:
             call = compiled.call(packed, key)
             route = compiled.check(call, arrays, self._defines, global_size, local_size, global_offset, device)
-            if (direct := route.direct) is None:
+            if any(traits.is_placed_by_address for *_, traits in arrays):  # The next may be on another GPU.
                 return route.launch(call, arrays)
+            direct = route.direct(call, compiled.block)
             if route.is_specialised:
                 remember(self._checked, (compiled, key), direct)
             else:

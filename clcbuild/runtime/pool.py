@@ -64,7 +64,7 @@ class Block:
     """The list of its shelf that it will go back to."""
 
     def lend(self) -> None:
-        self.place = self.shelf.lent
+        self.place, self.shelf.pool.has_lent = self.shelf.lent, True
 
     def __del__(self) -> None:
         pool, size = self.shelf.pool, self.shelf.size
@@ -76,6 +76,7 @@ class Block:
 class Pool:
     def __init__(self, memory: _Source) -> None:
         self.memory, self.limit, self.unused_bytes = memory, memory.pool_bytes, 0
+        self.has_lent = False
         self._shelves: dict[tuple[int, str], Shelf] = {}
 
     def shelf(self, size: int, purpose: str = "arrays") -> Shelf:
@@ -113,6 +114,9 @@ class Pool:
 
     def synchronize(self) -> None:
         """Wait for the device, after which the lent blocks that came back before can be reused."""
+        if not self.has_lent:
+            self.memory.synchronize()
+            return
         returned = [(shelf, list(_drained(shelf.lent))) for shelf in list(self._shelves.values()) if shelf.lent]
         try:
             self.memory.synchronize()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,25 +21,32 @@ ARRAYS = object()
 
 
 class Route:
-    """How one call is launched. An empty range is None. `direct` is None if each such call must be checked anew."""
+    """How one call is launched. An empty range is None."""
 
-    __slots__ = ("_launcher", "_notices", "_work", "direct", "is_specialised")
+    __slots__ = ("_bound", "_launcher", "_notices", "_work", "is_specialised")
 
     def __init__(
         self, launcher: Launcher, is_specialised: bool, device: str, call: Call, work: Range | None, notices: Notices
     ) -> None:
         self._launcher, self._work, self._notices, self.is_specialised = launcher, work, notices, is_specialised
-        self.direct = _direct(launcher, device, call, work, notices) if work else None
+        self._bound = _bound(launcher, device, call, work, notices) if work else None
+
+    def direct(self, call: Call, block: struct.Struct) -> Direct:
+        """For the later calls with the traits of this one, which need no checks. `block` unpacks their arguments."""
+        if self._bound:
+            return self._bound
+        again = call.repeater(block)
+        return lambda packed, arrays: self.launch(again(packed, arrays), arrays), ARRAYS
 
     def launch(self, call: Call, arrays: Sequence[Found]) -> None:
-        """For a call that is not direct."""
+        """The way that takes any call."""
         if self._work:
             _announce(self._notices, arrays)
             self._launcher.launch(call, self._work, call.stream)
 
     def prepare(self, call: Call, packed: bytes, arrays: Sequence[Found]) -> Callable[[], None]:
-        if self.direct:
-            bound, stream = self.direct
+        if self._bound:
+            bound, stream = self._bound
             return prepared(bound, packed, arrays if stream is ARRAYS else stream, call)  # type: ignore[arg-type]
         if not (self._work and isinstance(self._launcher, PreparingLauncher)):
             return functools.partial(self.launch, call, arrays)
@@ -51,7 +59,7 @@ class Route:
         return tell_and_launch if notices else launch
 
 
-def _direct(launcher: Any, device: str, call: Call, work: Range, notices: Notices) -> Direct | None:
+def _bound(launcher: Any, device: str, call: Call, work: Range, notices: Notices) -> Direct | None:
     """The launcher's protocols are told by their methods, since `isinstance` takes longer than a launch for one."""
     if hasattr(launcher, "bind_call") and (bound := launcher.bind_call(call, work, call.stream)):
         return _telling(notices, bound, ARRAYS) if notices else bound, ARRAYS

@@ -117,10 +117,11 @@ class Launcher:
             return None
         if any(each.stream != queue.handle or not each.pooled or not each.size or each.offset for each in arrays):
             return None
-        # It must not keep this call's arrays alive.
-        bare = Call([], call.local_bytes, stream, call.local_ends)
-        bare.arrays = [(place, parameter, array._replace(owner=None)) for place, parameter, array in call.arrays]
-        slowly = functools.partial(self._launch_again, bare, work)
+        again = call.repeater(self._format)
+
+        def slowly(packed: bytes, found: Sequence[Found]) -> None:
+            self.launch(again(packed, found), work, stream)
+
         form = Form(queue, self._kernel(queue), self._split, self._sizes, self._local_sizes(call), slowly)
         numbers = self._numbers(call)
         if arrays and opencl_pyopencl.is_array(arrays[0].owner):
@@ -130,14 +131,6 @@ class Launcher:
             number: functools.partial(queue.window, each.size) for number, each in zip(numbers, arrays, strict=True)
         }
         return opencl_repeating.bind(form, form.kernel.enqueuer(queue, work), queue.table.starts, finders)
-
-    def _launch_again(self, bare: Call, work: Range, packed: bytes, arrays: Sequence[Found]) -> None:
-        """For a call with the traits of `bare`, whose arrays turn out to start where no buffer can."""
-        call = Call(list(self._format.unpack(packed)), bare.local_bytes, bare.stream, bare.local_ends)
-        given = (each for each in arrays if each[0] is not None)
-        for (place, parameter, array), (owner, address, _) in zip(bare.arrays, given, strict=True):
-            call.arrays.append((place, parameter, array._replace(owner=owner, address=address)))
-        self.launch(call, work, call.stream)
 
     def launch(self, call: Call, work: Range, stream: int | None) -> None:
         queue = self._queue(call, stream)

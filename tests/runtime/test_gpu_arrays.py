@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,9 +11,9 @@ import pytest
 
 from clcbuild.runtime import interchange
 from support.projects import CPU
-from support.repeated_calls import warmed
+from support.repeated_calls import is_quick, warmed
 from support.stand_ins import Cuda
-from support.stand_ins.arrays import InterfaceArray
+from support.stand_ins.arrays import InterfaceArray, cupy_like, torch_like
 from support.stand_ins.model import KERNEL_SECONDS
 
 SOURCE = "kernel void add(global float *y, global const float *x) { y[get_global_id(0)] += x[get_global_id(0)]; }"
@@ -143,6 +144,50 @@ def test_work_on_another_stream_is_in_order_with_the_arrays_own(driver, package,
     theirs.fill_later(100)
     package.main.add(y, theirs, global_size=1)
     assert y.get() == 110
+
+
+@pytest.mark.parametrize("side", [False, True], ids=["default stream", "side stream"])
+def test_a_frameworks_array_beside_ours_needs_events_only_on_another_stream(driver, package, gpu, monkeypatch, side):
+    monkeypatch.setitem(sys.modules, "torch", torch := torch_like(driver))
+    torch.current = driver.new_stream() if side else 0
+    y, theirs = gpu.zeros(1), torch.Tensor(driver, np.float32([0]), stream=torch.current)
+    for value in (1, 10, 100):
+        theirs.fill_later(value)
+        package.main.add(y, theirs, global_size=1)
+        (x := gpu.empty(1)).fill(2 * value)
+        package.main.add(theirs, x, global_size=1)
+        x.fill(0)
+    assert (y.get(), theirs.get(), theirs.version) == (111, [300], 3)
+    assert sum(count for name, count in driver.calls.items() if "WaitEvent" in name) == 12 * side
+
+
+@only_cuda
+def test_a_frameworks_default_stream_is_another_once_the_thread_has_another_context(driver, package, gpu, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", cupy := cupy_like(driver))
+    y, theirs = gpu.zeros(1), cupy.ndarray(driver, np.float32([1]))
+    add = warmed(package.main.add, y, theirs, global_size=1)
+    driver.thread.foreign = driver.new_context()
+    driver.thread.foreign.default_stream.add(lambda: theirs.view.fill(10))
+    driver.primary[0].default_stream.finish()
+    add(y, theirs, global_size=1)
+    assert y.get() == 12
+
+
+def test_a_call_with_host_arrays_is_checked_once_and_keeps_none_of_them(package, gpu):
+    first, second = np.ones(2, np.float32), np.float32([1, 2, 3])
+    add = package.main.add
+    add(first[:1], first[1:], global_size=1, device=gpu)
+    assert is_quick(add, second[2:], second[1:2], global_size=1, device=gpu)
+    assert (first.tolist(), second.tolist()) == ([2, 1], [1, 2, 5])
+    alive, first = weakref.ref(first), None
+    assert alive() is None
+
+
+def test_an_array_that_names_no_gpu_is_placed_anew_in_each_call(driver, package):
+    for ordinal in (0, 1, 0):
+        y = InterfaceArray(driver, np.float32([1]), ordinal)
+        package.main.add(y, y, global_size=1)
+        assert (driver.launches[-1].function.device, y.get()) == (ordinal, [2])
 
 
 def test_arrays_can_be_made_and_used_during_a_capture(driver, package, gpu):

@@ -149,8 +149,11 @@ def test_repeated_calls_still_follow_the_stream_and_the_device_and_are_checked(d
     driver.thread.device = 1
     assert is_quick(wide, y, x, global_size=1)
     assert (driver.selected, y.get()) == (1, [5] * 4)
-    assert not is_quick(wide, y, x, global_size=1, stream=driver.new_stream()), "that stream must wait for this one"
-    driver.finish()
+    wide(y, x, global_size=1, stream=(other := driver.new_stream()))
+    y.fill_later(5)
+    assert is_quick(wide, y, x, global_size=1, stream=other)
+    driver.stream(other).finish()
+    assert y.view.tolist() == [6] * 4, "that stream must wait for this one each time"
     strided = framework.ndarray(driver, floats(*[0] * 8))
     strided.view = strided.view[::2]
     for wrong, keywords, message in (
