@@ -89,7 +89,7 @@ class Storage:
     def copy_of(self, values: Any, dtype: Any) -> DeviceArray:
         if isinstance(values, DeviceArray) and values.device is self.device and dtype is None:
             return values.copy()
-        source = host_data(values.get() if _is_device_array(values) else values, dtype)
+        source = host_data(_on_host(values), dtype)
         array = self.layout(source.shape, source.item).new()
         array._upload(source)
         return array
@@ -98,6 +98,12 @@ class Storage:
 def _is_device_array(value: object) -> bool:
     """Each generated package has its own class."""
     return hasattr(type(value), "_clcbuild_array_1")
+
+
+def _on_host(values: Any) -> Any:
+    """Arrays such as PyOpenCL's tell NumPy nothing, which would take them apart item by item."""
+    is_remote = hasattr(values, "get") and hasattr(values, "shape") and not hasattr(values, "__array__")
+    return values.get() if is_remote or _is_device_array(values) else values
 
 
 class DeviceArray:
@@ -159,9 +165,9 @@ class DeviceArray:
         raise TypeError("a device array has no truth value; get() gives its content")
 
     def __eq__(self, other: object) -> bool:
-        # `flag[0] == 0` must not quietly be false.
-        if isinstance(other, numbers.Number):
-            raise TypeError("a device array cannot be compared with a number; get() gives its content")
+        # `flag[0] == 0` and `result == expected` must not quietly be false.
+        if self is not other and (isinstance(other, numbers.Number | list | tuple) or hasattr(other, "shape")):
+            raise TypeError("a device array cannot be compared; get() gives its content")
         return self is other
 
     __hash__ = object.__hash__
@@ -218,7 +224,7 @@ class DeviceArray:
         if isinstance(values, list | tuple | range | int | float | complex):
             source = without_loss(values, self._layout.item)
         else:
-            source = host_data(values.get() if _is_device_array(values) else values)
+            source = host_data(_on_host(values))
         self._require_like("the source", source.shape, source.item)
         self._upload(source)
 

@@ -42,6 +42,12 @@ def test_arrays_and_their_slices(kernels, queue, allocator):
     assert (y.get() == expected).all()
 
 
+def test_a_device_copies_them_through_the_host(device, queue):
+    copy = device.array(on(queue))
+    copy[:2].set(on(queue)[5:7])
+    assert copy.get().tolist() == [5, 6, *VALUES[2:]]
+
+
 def test_an_array_in_a_sub_buffer_and_a_view_with_gaps(kernels, queue):
     part = arrays.Array(queue, 96, np.float32, data=on(queue).data.get_sub_region(128, 384))
     out = on(queue)
