@@ -11,7 +11,7 @@ from clcbuild_cpu.workers import Worker
 
 _MOST_IN_A_LOOP = 1000
 """Lines. Around more, a loop over work-items saves nothing, and analysing its accesses takes cubic time."""
-_MOST_BESIDE_GANGS = 100
+_MOST_BESIDE_GANGS = 200
 """The same for the single work-items that only serve groups too narrow for gangs."""
 
 

@@ -87,7 +87,7 @@ class _Run:
         with self._loop(FIRST_GROUP, END_GROUP, step) as number:
             x, row = out.op("urem", number, across), out.op("udiv", number, across)
             left = out.call("llvm.umin", I64, out.op("sub nuw", across, x), out.op("sub nuw", END_GROUP, number))
-            if self._worker.lanes > 1 and joins_groups(self._kernel):
+            if joins_groups(self._kernel) and not self._worker.stops.urgencies:
                 out.call("llvm.umin", I64, left, constant(I64, _MOST_JOINED), name=step.text)
             else:
                 out.op("freeze", constant(I64, 1), name=step.text)

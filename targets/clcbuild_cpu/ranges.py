@@ -13,7 +13,7 @@ FIRST_GROUP, END_GROUP = Value(I64, "%first"), Value(I64, "%end")
 
 
 def joins_groups(kernel: Kernel) -> bool:
-    """Whether gangs take neighbouring groups along x as one wide group, since the kernel cannot tell."""
+    """Whether neighbouring groups along x may run as one wide group, since the kernel cannot tell."""
     return 0 in kernel.partial_axes
 
 

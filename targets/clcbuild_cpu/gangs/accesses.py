@@ -7,15 +7,33 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from clcbuild.ir import Value
+from clcbuild.ir import DIVISIONS, Value
 from clcbuild_cpu.gangs.addresses import Address, Addresses
 from clcbuild_cpu.gangs.flow import Flow
-from clcbuild_cpu.gangs.steps import MOST_COMPONENTS, OPAQUE, Step, Unsupported, bits
+from clcbuild_cpu.gangs.steps import CLAMPS, MOST_COMPONENTS, OPAQUE, Step, Unsupported, bits
 from clcbuild_cpu.gangs.strides import Strides
 from clcbuild_cpu.gangs.writer import fits_memory
 
 _WIDEST_WINDOW = 4
 """In elements from one lane to the next. Beyond that, picking them out of vectors costs more than loading each."""
+
+
+_GENTLE = {
+    *("add", "or", "and", "lshr", "ashr", *DIVISIONS, *CLAMPS, "freeze", "trunc", "sext", "zext"),
+    *(
+        "sitofp",
+        "uitofp",
+        "llvm.fptosi.sat",
+        "llvm.fptoui.sat",
+        "fadd",
+        "fsub",
+        "fmul",
+        "fdiv",
+        "llvm.fmuladd",
+        "llvm.floor",
+    ),
+}
+_DEEPEST = 8
 
 
 class Shape(enum.Enum):
@@ -30,6 +48,8 @@ class Shape(enum.Enum):
     """Further apart, by a constant."""
     PITCHED = enum.auto()
     """Apart by a shared number, which may turn out to make them consecutive."""
+    NEAR = enum.auto()
+    """A load of words whose index has no stride, but probably rises more slowly than the ids, as `i / 2` does."""
     SCATTERED = enum.auto()
 
 
@@ -78,7 +98,7 @@ class Accesses:
     def has_scattered(self) -> bool:
         steps = (each for block in self.code.values() for each in block if each.op in ("load", "store"))
         varying = (each for each in steps if not self.strides.is_shared(each))
-        return any(access.shape is Shape.SCATTERED for each in varying for access in self.of(each))
+        return any(access.shape in (Shape.SCATTERED, Shape.NEAR) for each in varying for access in self.of(each))
 
     def _shaped(self, step: Step, address: Address, values: tuple[Value, ...]) -> Access:
         stride, size, is_load = self.addresses.stride(address), _size(values[0]), step.op == "load"
@@ -86,6 +106,9 @@ class Accesses:
         if stride is None:
             if self.addresses.partner(address) and address.varying[0].scale == whole and size >= 4:
                 return Access(address, values, Shape.PARTNERS, whole)
+            is_word = is_load and size == whole == 4 and not address.is_private and address.root_stride == 0
+            if is_word and all(each.scale == size and self._is_gentle(each.value) for each in address.varying):
+                return Access(address, values, Shape.NEAR, whole)
             return Access(
                 address, values, Shape.PITCHED if self.addresses.has_pitch(address) else Shape.SCATTERED, whole
             )
@@ -94,6 +117,13 @@ class Accesses:
         has_small_gaps = not stride % size and whole < stride <= _WIDEST_WINDOW * size
         is_window = abs(stride) == whole or (is_load and has_small_gaps)
         return Access(address, values, Shape.WINDOW if is_window else Shape.SPACED, stride)
+
+    def _is_gentle(self, index: Value, depth: int = _DEEPEST) -> bool:
+        if (stride := self.strides.stride(index)) is not None:
+            return stride in (0, 1)
+        step = self.strides.sources[index]
+        is_gentle = (step.model.callee if step.op == "call" else step.op) in _GENTLE
+        return is_gentle and depth > 0 and all(self._is_gentle(each, depth - 1) for each in step.operands)
 
     def _find_interleaved(self, everything: Iterable[Step]) -> set[Value]:
         """The private arrays that are only indexed, and always for elements of one size."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from clcbuild.ir import CASTS, DIVISIONS, Module
@@ -15,9 +16,10 @@ from clcbuild_cpu.gangs.strides import Strides
 _TURNS = 8  # Of a loop, as a guess.
 _UNEVEN = 1.5  # A gang goes round a loop as often as its slowest lane.
 _CALL = 20
+_LONG = 8  # Components.
 _GUESS = 3  # For a branch that follows no pattern, which the processor will sometimes get wrong.
 _VECTOR = 1.25  # Processors start more scalar instructions at once than vector ones.
-_GATHER, _COPY, _PICK = 4, 6, 2  # For each lane: by the instruction, by a loop, and at fixed distances.
+_GATHER, _COPY, _PICK = 4, 4, 2  # For each lane: by the instruction, by a loop, and at fixed distances.
 _SLOW = {ONCE, "fdiv", "llvm.sqrt", *DIVISIONS}
 _FREE = {"phi", "getelementptr", "freeze", "alloca", *(op for op in CASTS if "fp" not in op)}
 
@@ -38,11 +40,26 @@ def estimate(module: Module, original: Code, flow: Flow, accesses: Accesses, vec
             continue
         own = sum(_alone(each) * _share(each, strides) for each in _counted(flow.code, label, flow, strides))
         is_guessed = label in strides.divergent and not strides.progresses(flow.code[label][-1].operands[0])
-        alone += turns * (min(own, sum(map(_alone, original.get(label, flow.code[label])))) + _GUESS * is_guessed)
+        alone += turns * (min(own, _with_vectors(original.get(label, flow.code[label]))) + _GUESS * is_guessed)
         turns *= _UNEVEN if any(map(strides.is_uneven, flow.loops[label])) else 1
         steps = _counted(accesses.code, label, flow, strides)
         together += turns * sum(_together(each, accesses, vectors) for each in steps)
     return Costs(alone, together)
+
+
+def components(blocks: Iterable[list[Step]]) -> int:
+    """The length of the longest vector of floats."""
+    kinds = (value.type for block in blocks for each in block for value in each.results)
+    return max((kind.lanes for kind in kinds if kind.lanes and kind.scalar.kind == "float"), default=1)
+
+
+def _with_vectors(block: list[Step]) -> float:
+    """Built-ins go through a vector's components, and for a long one LLVM puts those steps together again."""
+    joined = length if (length := components([block])) >= _LONG else 1
+    is_part = [each.op.endswith("element") or not any(one.type.lanes for one in each.operands) for each in block]
+    return sum(
+        _alone(each) / (joined if part and each.op != "load" else 1) for each, part in zip(block, is_part, strict=True)
+    )
 
 
 def _counted(code: Code, label: str, flow: Flow, strides: Strides) -> list[Step]:
@@ -110,6 +127,8 @@ def _of_access(access: Access, op: str, lanes: int, vectors: Vectors) -> float:
             return 3 + registers * step + (shuffles if step == count else 2 * step * count * registers)
         case Shape.PARTNERS:
             return 5 + 8 * count * registers + shuffles
+        case Shape.NEAR if is_gathered(access, vectors):
+            return 12 * registers
         case Shape.SPACED | Shape.PITCHED:
             return lanes * _PICK + shuffles
     return lanes * (_GATHER if op == "load" and is_gathered(access, vectors) else _COPY) + shuffles

@@ -24,9 +24,12 @@ _PAGE = 4096
 _Way = tuple[list[Callable[[], Value]], Callable[[], Value | None]]
 
 
+def _runs_up(access: Access) -> bool:
+    return access.shape is Shape.WINDOW and access.stride == len(access.values) * access.size
+
+
 def _is_consecutive(access: Access, line: Line | None) -> Value:
-    runs_up = access.shape is Shape.WINDOW and access.stride == len(access.values) * access.size
-    return line.even if line and runs_up else constant(I1, False)
+    return line.even if line and _runs_up(access) else constant(I1, False)
 
 
 class Memory:
@@ -53,7 +56,7 @@ class Memory:
 
     def _load(self, access: Access, mask: Mask) -> None:
         out, line = self._out, self._line(access)
-        ways = self._quick_loads(access, mask, line) if line else []
+        ways = self._quick_loads(access, mask, line) if line else self._near_loads(access, mask)
         everything = out.choose(*ways, ([], lambda: self._scattered.load(access, mask, _is_consecutive(access, line))))
         assert everything
         for component, result in enumerate(access.values):
@@ -77,8 +80,7 @@ class Memory:
             return out.joined(self._window(access, start))
 
         def is_within_a_page() -> Value:
-            place = out.op("and", out.cast("ptrtoint", start, I32), _PAGE - 1)
-            return out.all_of(even, out.op("icmp ule", place, _PAGE - abs(access.stride) * out.lanes))
+            return out.all_of(even, self._is_within_a_page(start, abs(access.stride) * out.lanes))
 
         if access.shape is Shape.SAME:
             return [([lambda: even], same)]
@@ -86,6 +88,37 @@ class Memory:
         if access.shape in (Shape.SPACED, Shape.PITCHED):
             return [*self._if_consecutive(access, pitch, is_safe, window), ([lambda: is_safe], spaced)]
         return [([lambda: is_safe, *[is_within_a_page] * (self._may_read_pages and is_safe != even)], window)]
+
+    def _near_loads(self, access: Access, mask: Mask) -> list[_Way]:
+        """Each eight lanes pick from the eight elements that start at the first one's."""
+        out, address, firsts = self._out, access.address, range(0, self._out.lanes, 8)
+        if access.shape is not Shape.NEAR or not (self._may_read_pages or (self._vectors.is_x86 and address.is_own)):
+            return []
+        spread = self._addresses.spread(address, out)
+        index = spread.term.value
+        if index.type.scalar != I32 or spread.term.scale != access.size:
+            return []
+        places = out.op("sub", index, out.shuffle((lane // 8 * 8 for lane in range(out.lanes)), index))
+        starts = [self._addresses.lane_of(spread, out.op("freeze", out.extract(index, at)), out) for at in firsts]
+        # An index that is about to wrap would seem near.
+        strays = out.op("or", out.op("icmp ugt", places, 7), out.op("icmp slt", out.op("add", index, 8), 8))
+        checks = [out.is_full(mask), out.op("icmp eq", out.word(strays), 0)]
+        checks += [self._is_within_a_page(each, 8 * access.size) for each in starts if not address.is_own]
+
+        def picked() -> Value:
+            kind = ir.vector(8, I32)
+            windows = (out.load(kind, each, align=1) for each in starts)
+            parts = [
+                out.call("llvm.x86.avx2.permd", kind, window, out.shuffle(range(first, first + 8), places))
+                for window, first in zip(windows, firsts, strict=True)
+            ]
+            return out.cast("bitcast", out.joined(parts), out.wide(access.values[0].type))
+
+        return [([lambda: out.all_of(*checks)], picked)]
+
+    def _is_within_a_page(self, start: Value, size: int) -> Value:
+        out = self._out
+        return out.op("icmp ule", out.op("and", out.cast("ptrtoint", start, I32), _PAGE - 1), _PAGE - size)
 
     def _window(self, access: Access, start: Value) -> list[Value]:
         out, scalar, count = self._out, access.values[0].type, len(access.values)
@@ -112,6 +145,9 @@ class Memory:
 
         def whole() -> Value:
             return out.store(elements, start, align=1)
+
+        def half() -> Value:
+            return out.store(out.shuffle(range(elements.type.lanes // 2), elements), start, align=1)
 
         def spaced() -> None:
             for lane, place in enumerate(self._places(start, pitch)):
@@ -141,7 +177,10 @@ class Memory:
             return [([lambda: even], whole if mask.is_alone else blend)]
         is_worth_masking = mask.is_ragged and self._vectors.is_x86 and access.size >= 4
         partly = [blend] if self._has_room(access) else [masked] * is_worth_masking
-        return [([lambda: is_safe], whole), *(([lambda: even], each) for each in partly)]
+        # Many rows are a multiple of 16, and not of 32.
+        has_halves = out.lanes == 32 and not partly and _runs_up(access)
+        halves: list[_Way] = [([lambda: out.all_of(even, out.op("icmp eq", mask.word, 0xFFFF))], half)] * has_halves
+        return [([lambda: is_safe], whole), *halves, *(([lambda: even], each) for each in partly)]
 
     def _if_consecutive(self, access: Access, pitch: Value, is_safe: Value, action: Callable[[], Value]) -> list[_Way]:
         """A pitch is often an argument for which most callers give 1."""
@@ -157,7 +196,7 @@ class Memory:
 
     def _line(self, access: Access) -> Line | None:
         """It starts at a window's lowest address, or else at lane 0's."""
-        if access.shape is Shape.SCATTERED:
+        if access.shape in (Shape.SCATTERED, Shape.NEAR):
             return None
         if access.shape is Shape.PITCHED:
             return self._addresses.line(access.address, self._out)
@@ -168,9 +207,17 @@ class Memory:
         )
 
     def _places(self, start: Value, pitch: Value) -> list[Value]:
-        places = [start]
-        while len(places) < self._out.lanes:
-            places.append(self._out.gep(I8, places[-1], pitch))
+        out = self._out
+        if pitch.integer is not None:
+            return [self._at(start, lane * pitch.integer) for lane in range(out.lanes)]
+        distances, places = [out.op("mul", pitch, lane) for lane in range(5)], list[Value]()
+        while len(places) < out.lanes:
+            # If LLVM saw through this, it would keep a pointer for each lane, in memory.
+            start = out.call(
+                "", start.type, start, asm=ir.Assembly("", "=r,0"), attributes=("memory(none)", "nounwind")
+            )
+            *four, start = (out.gep(I8, start, each) for each in distances)
+            places += four
         return places
 
     def _at(self, start: Value, offset: int) -> Value:

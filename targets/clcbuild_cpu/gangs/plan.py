@@ -10,7 +10,7 @@ from clcbuild.ir import Function, Module, attribute
 from clcbuild.llvm import Machine
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.barriers import SUSPEND
-from clcbuild_cpu.gangs import components, costs, fission, unison, widths
+from clcbuild_cpu.gangs import components, costs, fission, hoisting, unison, widths
 from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.preparing import simplified
@@ -44,6 +44,7 @@ class Plan:
         scalars = without_repeats(components.split(self._original))
         self._has_split_loop = (split := fission.split_loops(scalars)) is not scalars
         self._flow = flow = Flow(without_unused(split))
+        hoisting.hoist_loads(flow)
         everything = [(label, each) for label, block in flow.code.items() for each in block]
         if len(everything) > _MOST_INSTRUCTIONS:
             raise Unsupported("it is too large")
@@ -69,7 +70,9 @@ class Plan:
         """A narrower gang may keep within rows that a wider one would straddle, and so gather less."""
         if self._has_split_loop:
             return widths.NARROWEST
-        lanes = widths.best(self._flow, self._accesses(widths.WIDEST).strides)
+        lanes = widths.best(
+            self._flow, self._accesses(widths.WIDEST).strides, costs.components(self._original.values())
+        )
         while lanes > widths.NARROWEST and self._accesses(lanes).has_scattered():
             if 2 * self._costs(lanes // 2).together > _WORTH_NARROWING * self._costs(lanes).together:
                 break

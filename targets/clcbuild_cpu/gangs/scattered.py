@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from clcbuild import ir
 from clcbuild.ir import DOUBLE, FLOAT, I8, I32, I64, PTR, VOID, Function, Module, Type, Value, constant
 from clcbuild_cpu import Vectors
@@ -16,7 +18,7 @@ _CONVENTION = "preserve_allcc"
 
 def is_gathered(access: Access, vectors: Vectors) -> bool:
     """Whether the processor's instruction loads it. That is too much code for a path that is seldom taken."""
-    is_usual = access.shape in (Shape.SCATTERED, Shape.PITCHED)
+    is_usual = access.shape in (Shape.SCATTERED, Shape.NEAR, Shape.PITCHED)
     return is_usual and vectors.is_x86 and len(access.values) == 1 and access.size >= 4
 
 
@@ -71,23 +73,33 @@ class Scattered:
         out.call(name, VOID, *arguments, flags=(_CONVENTION,))
 
     def _copier(self, name: str, op: str, spread: Spread, size: int, kinds: list[Type]) -> Function:
-        """Where the addresses are consecutive, as at the end of a row, it takes eight active lanes at once."""
+        """Eight active lanes in a row are one copy if they are consecutive, as at the end of a row."""
         out, index_type = Writer(self._out.lanes), spread.term.value.type.scalar
         parameters = [Value(kind, f"%given.{at}") for at, kind in enumerate(kinds)]
         word, is_consecutive, indices, elements, *start = parameters
+
+        def copy(lane: Value, count: int) -> None:
+            index = out.load(index_type, out.gep(index_type, indices, lane))
+            theirs = self._addresses.lane_of(spread._replace(start=start[0] if start else None), index, out)
+            ours = out.gep(ir.array(size, I8), elements, lane)
+            source, target = (theirs, ours) if op == "load" else (ours, theirs)
+            out.store(out.load(ir.integer(8 * size * count), source, align=1), target, align=1)
+
         eights = word
         for distance in (1, 2, 4):
             eights = out.op("and", eights, out.op("lshr", eights, distance))
-        eights = out.op("select", is_consecutive, out.op("and", eights, 0x01010101), 0)
+        eights = out.op("and", eights, 0x01010101)
         for firsts, count in ((eights, 8), (out.op("xor", word, out.op("mul", eights, 255)), 1)):
             out.branch(out.op("icmp eq", firsts, 0), done := out.fresh(), some := out.fresh())
             out.start(some)
-            with out.each_bit(firsts) as lane:
-                index = out.load(index_type, out.gep(index_type, indices, lane))
-                theirs = self._addresses.lane_of(spread._replace(start=start[0] if start else None), index, out)
-                ours = out.gep(ir.array(size, I8), elements, lane)
-                source, target = (theirs, ours) if op == "load" else (ours, theirs)
-                out.store(out.load(ir.integer(8 * size * count), source, align=1), target, align=1)
+            with out.each_bit(firsts) as first:
+
+                def one_by_one(first: Value = first, count: int = count) -> None:
+                    for lane in range(count):
+                        copy(out.op("add nuw nsw", first, lane), 1)
+
+                at_once = ([lambda: is_consecutive], functools.partial(copy, first, count))
+                out.choose(*[at_once] * (count > 1), ([], one_by_one))
             out.jump(done)
             out.start(done)
         out.ret()

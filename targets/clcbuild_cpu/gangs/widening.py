@@ -19,8 +19,8 @@ from clcbuild_cpu.gangs.strides import Strides
 from clcbuild_cpu.gangs.writer import LIKELY, Mask, Progression, Writer
 from clcbuild_cpu.items import FINISHED, LEFT_IN_ROW, LOCAL_IDS
 
-_DEEPEST_RECIPE = 10
-"""Each use of a recipe writes it out again, with those of its operands."""
+_LONGEST_RECIPE = 24
+"""In steps. Each use of a recipe writes it out again, with those of its operands."""
 _NOBODY = constant(I32, 0)
 
 
@@ -47,7 +47,7 @@ class Widener:
         self._reading = {label for label in flow.code if has_variables and readers & flow.ahead([label])}
         """The blocks from which a lane may still read its private memory."""
         self._words: dict[str, Value] = {}
-        self._depths: dict[Value, int] = {}
+        self._ingredients: dict[Value, set[Value]] = {}
 
     def write(self) -> Blocks:
         out = self._out
@@ -192,11 +192,11 @@ class Widener:
         out, result = self._out, step.results[0]
         if progresses := self._strides.progresses(result):
             out.progressions[result] = progressions.follow(step, self._strides, out)
-        depth = 1 + sum(self._depths.get(each, 0) for each in step.operands)
+        ingredients = {result}.union(*(self._ingredients.get(each, ()) for each in step.operands))
         if self._strides.is_exact(result):
             self._define_exact(result, out.progressions[result].base)
-        elif (progresses or step.op == "getelementptr") and depth <= _DEEPEST_RECIPE:
-            self._depths[result], out.recipes[result] = depth, lambda: self._in_all_lanes(step)
+        elif (progresses or step.op == "getelementptr") and len(ingredients) <= _LONGEST_RECIPE:
+            self._ingredients[result], out.recipes[result] = ingredients, lambda: self._in_all_lanes(step)
         else:
             out.vectors[result] = self._in_all_lanes(step)
 

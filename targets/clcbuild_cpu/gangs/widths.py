@@ -22,7 +22,8 @@ _SPILLING = 4
 """How many times that a gang may need at once. A spill is cheap, unless the value comes round a loop."""
 
 
-def best(flow: Flow, strides: Strides) -> int:
+def best(flow: Flow, strides: Strides, components: int) -> int:
+    """`components` is the length of the kernel's own vectors, which bring independent operations of their own."""
     lanes, needed = WIDEST // 2 if any(map(strides.is_uneven, flow.headers)) else WIDEST, 0
     deepest = max(map(len, flow.loops.values()))
     # Only the innermost loops matter, and what merely passes through them can wait in memory.
@@ -31,7 +32,9 @@ def best(flow: Flow, strides: Strides) -> int:
         at_once = _most_bytes(flow.code[label], _used_after(flow, label), strides)
         needed = max(needed, _size(carried, strides), at_once // _SPILLING)
     steps = sum(map(len, flow.code.values()))
-    while lanes > NARROWEST and (lanes * needed > _REGISTER_BYTES or steps > MOST_STEPS[lanes]):
+    while lanes > NARROWEST and (
+        lanes * needed > _REGISTER_BYTES or steps > MOST_STEPS[lanes] or lanes * components > 2 * WIDEST
+    ):
         lanes //= 2
     return lanes
 

@@ -24,8 +24,35 @@ _TYPES += [Type("uchar", 16), Type("ulong", 2)]
 
 #: Signed, so that LLVM knows that they do not wrap. None more than quadruples a value, and at most two are applied.
 _SIGNED = [
-    *("# + <s>", "# - <s>", "<s> - #", "# + <n>", "# * 2", "# * 3 + <n>", "# * 4", "-#", "# ^ <s>", "# ^ <g>", "# ^ 5"),
-    *("# & (<g> - 1)", "# & -<g>", "# & <g>", "# & 15", "# & ~31", "# * 2 & 62", "# >> <s> % 7", "# >> 4", "# >> 5"),
+    *(
+        "# + <s>",
+        "# - <s>",
+        "<s> - #",
+        "# + <n>",
+        "# * 2",
+        "# * 3 + <n>",
+        "# * (<s> % 5)",
+        "# * 4",
+        "-#",
+        "# ^ <s>",
+        "# ^ <g>",
+        "# ^ 5",
+    ),
+    *(
+        "# & (<g> - 1)",
+        "# & -<g>",
+        "# & <g>",
+        "# & 15",
+        "# / 2",
+        "# >> 2",
+        "# % 8",
+        "(int)(# * 0.75f)",
+        "# & ~31",
+        "# * 2 & 62",
+        "# >> <s> % 7",
+        "# >> 4",
+        "# >> 5",
+    ),
     *("# / 16", "# % 16", "# / 32", "# % 64", "# / (<s> + 1)", "# % (<s> + 1)", "# % (<s> + 40)", "# / 40 * 3 + x"),
     *("min(#, <s>)", "max(#, <s>)", "clamp(#, <s> - 60, <s> + 50)", "min(#, x / 64 + 20)", "(int)abs(# - <s>)"),
     *("<?> ? # : <s>", "<?> ? <s> - # : #", "# < 9 ? # + 50 : #", "<?> ? # : <v>", "2 * # - (# & (<g> - 1))"),
@@ -132,7 +159,14 @@ class _Kernel:
     def _guarded(self, text):
         forms = ["{ # }", "{ # }", "if (<?>) { # }", "if (<?>) { # } else a ^= 5;"]
         forms.append("for (int k = <v>; k < <s>; k += 37) { a += in[k + 9000]; if (k > -99) { # } }")
+        forms.append("for (int k = 0; k <= q % 3; k++) { a += in[i * 3] + out[i]; # if (p & 1) out[i] = a; }")
         return self._fill(self._pick(forms)).replace("#", text)
+
+    def _sums(self, *_):
+        """More than the registers hold."""
+        step = "for (int m = 0; m < 16; m++) s[m] += (in[k + m / 4] % 9) * (float)(in[i + 7 * (m % 4) + k] % 9);"
+        end = "for (int m = 0; m < 16; m++) a = a * 3 + (uint)s[m];"
+        return self._fill(f"{{ float s[16] = {{1, 2}}; for (int k = <v> & 7; k < <s>; k++) {step} {end} }}")
 
     def statement(self, number):
         kinds = [
@@ -141,6 +175,7 @@ class _Kernel:
             self._store,
             self._store,
             self._private,
+            self._sums,
             *[self._exchange] * (2 * self.is_grouped),
         ]
         make = self._pick(kinds)

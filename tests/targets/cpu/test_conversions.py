@@ -20,6 +20,15 @@ SOURCE = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" + "".join(
     for real in REALS
 )
 SOURCE += "kernel void folded(global int4 *out) { *out = convert_int4((float4)(3e9f, -3e9f, NAN, -7.5f)); }"
+CLAMPS = {
+    "fmin(fmax(x, -5.0f), 9.0f)": lambda x: np.fmin(np.fmax(x, -5), 9),
+    "fmax(x, -5.0f)": lambda x: np.fmax(x, -5),
+    "x < 9.0f ? x : 9.0f": lambda x: np.where(x < 9, x, 9),
+    "x > 9.0f ? 9.0f : x": lambda x: np.where(x > 9, 9, x),
+    "fmin(fmax(x, -4e9f), 4e9f)": lambda x: np.fmin(np.fmax(x, -4e9), 4e9),
+}
+SOURCE += "kernel void clamped(global int *out, global const float *in) { size_t i = get_global_id(0); float x = in[i];"
+SOURCE += "".join(f"out[{16 * row} + i] = (int)({clamp});" for row, clamp in enumerate(CLAMPS)) + "}"
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +51,12 @@ def test_it_saturates_to_32_or_64_bits_in_groups_of_any_size(program, real, loca
     out = np.zeros((len(INTEGERS), 16), np.int64)
     program[f"from_{real}"](out, values, global_size=16, local_size=local_size)
     assert out.tolist() == [[converted(value, dtype) for value in values.tolist()] for dtype in INTEGERS.values()]
+
+
+def test_a_clamp_spares_only_the_checks_that_it_makes_needless(program):
+    values, out = np.float32(VALUES), np.zeros((len(CLAMPS), 16), np.int32)
+    program.clamped(out, values, global_size=16)
+    assert out.tolist() == [[converted(each, "i4") for each in clamp(values).tolist()] for clamp in CLAMPS.values()]
 
 
 def test_so_does_a_constant(program):

@@ -5,7 +5,7 @@ import pytest
 from clcbuild.ir import I32, I64, PTR, Value
 from clcbuild.llvm import Machine
 from clcbuild_cpu import Cpu, Vectors, gangs
-from clcbuild_cpu.gangs import components, steps, unison
+from clcbuild_cpu.gangs import components, fission, hoisting, steps, unison
 from clcbuild_cpu.gangs.accesses import Accesses, Shape
 from clcbuild_cpu.gangs.flow import EXIT, Flow
 from clcbuild_cpu.gangs.plan import Plan
@@ -141,6 +141,7 @@ def test_consecutive_addresses_make_one_store_if_all_lanes_run(test, otherwise):
         (["%mask = add i32 %n, -1", "%i = and i32 %local.x, %mask"], Shape.WINDOW),
         (["%edge = icmp slt i32 %local.x, %n", "%i = select i1 %edge, i32 %n, i32 %local.x"], Shape.WINDOW),
         (["%i = xor i32 %local.x, %n"], Shape.PARTNERS),
+        (["%i = lshr i32 %local.x, 1"], Shape.NEAR),
         (["%i = mul i32 %local.x, 17"], Shape.SPACED),
         (["%i = mul i32 %local.x, %n"], Shape.PITCHED),
         (["%i = mul i32 %local.x, %local.x"], Shape.SCATTERED),
@@ -188,6 +189,30 @@ def test_a_group_is_in_unison_if_only_its_arguments_decide_how_often_it_waits(bo
     )
     end = f"%more = icmp ult i32 %next, {bound}", "br i1 %more, label %loop, label %done", "done:"
     assert unison.common_phis(Flow(code("%loaded = load i32, ptr %p", "br label %loop", *loop, *end))) == common
+
+
+def counted_loop(*body, phis=()):
+    head = "br label %loop", "loop:", "%k = phi i32 [ 0, %start ], [ %next, %loop ]"
+    end = "%next = add i32 %k, 1", "%more = icmp ult i32 %next, %n", "br i1 %more, label %loop, label %done", "done:"
+    return *head, *phis, *body, *end
+
+
+@pytest.mark.parametrize(("written", "block"), [("ptr %own", "start"), ("ptr addrspace(3) %tile", "loop")])
+def test_a_load_leaves_a_loop_that_cannot_change_what_it_reads(written, block):
+    load = "%at = getelementptr i32, ptr addrspace(3) %tile, i32 %local.x", "%v = load i32, ptr addrspace(3) %at"
+    flow = Flow(code("%own = alloca i32, align 4", *counted_loop(*load, f"store i32 %v, {written}")))
+    hoisting.hoist_loads(flow)
+    assert [label for label, steps in flow.code.items() for each in steps if each.op == "load"] == [block]
+
+
+@pytest.mark.parametrize(("sums", "parts"), [(8, [8]), (20, [8, 8, 4])])
+def test_a_loop_runs_once_for_each_eight_of_its_many_sums(sums, parts):
+    phis = [f"%s{at} = phi float [ 0.0, %start ], [ %t{at}, %loop ]" for at in range(sums)]
+    body = "%v = load float, ptr %p", *(f"%t{at} = fadd float %s{at}, %v" for at in range(sums))
+    kept = [f"%r{at} = phi float [ %t{at}, %loop ]" for at in range(sums)]
+    whole = code(*counted_loop(*body, phis=phis), *kept, *(f"store float %r{at}, ptr %p" for at in range(sums)))
+    flow = Flow(steps.without_unused(fission.split_loops(whole)))
+    assert [sum(each.op == "fadd" for each in flow.code[header]) for header in flow.headers] == parts
 
 
 def test_a_kernel_that_only_does_atomics_is_estimated_not_to_gain():
