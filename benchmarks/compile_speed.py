@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from build_speed import BACK_ENDS, SAXPY, Bench, classics, real
+from build_speed import BACK_ENDS, SAXPY, Bench, classics, processor_time, real
 from workloads import classic_kernels, corpus
 
 _SCALE = 0.001
@@ -75,7 +75,7 @@ def text_case(folder: Path, request: argparse.Namespace) -> None:
     for name in request.kernels:
         text = (classic_kernels.FOLDER / f"{name}.cl").read_text()
         # A comment alone would leave the compiler's later stages in the cache.
-        second = f"{text}\n#undef GROUP\n".replace("{\n", "{\n  volatile int salt = 1;\n")
+        second = text.replace("{\n", "{\n  volatile int salt = 1;\n")
         times: dict[str, list[list[float]]] = {_COMPILE: [], _PYOPENCL: []}
         for _ in range(request.runs):
             for work, runs in times.items():
@@ -89,22 +89,23 @@ def text_case(folder: Path, request: argparse.Namespace) -> None:
 
 
 def edit_case(folder: Path, request: argparse.Namespace) -> None:
-    """The package has the default targets. Both sides have built and run the file before the edit."""
+    """Both sides have built and run the file before the edit."""
     bench = Bench(folder, sys.executable, time.perf_counter, with_peer=False)
-    (path,) = bench.project([classics(3)], keys="std = 'CL1.2'")
+    (path,) = bench.project([classics(3)], keys='targets = ["cpu", "nvptx:sm_80"]')
     bench.run([sys.executable, "-m", "clcbuild", "build"])
     times: dict[str, list[float]] = {_EDITABLE: [], _PYOPENCL: []}
-    for edit in range(2 * request.runs + 1):
+    for edit in range(1, request.runs + 4):
         # The sum starts at a number too small to show, but it is new code.
         path.write_text(text := classics(3, salt=edit).replace(f"sum = {edit}.0f", f"sum = {edit}e-20f", 1))
         for work, runs in times.items():
             runs += in_new_process(folder, work, [text], "convolution_0", "convolution")
+    # The first round also fills PoCL's and Python's caches.
     show("one of 30 kernels edited", *(runs[1:] for runs in times.values()))
 
 
 def hook_case(folder: Path, request: argparse.Namespace) -> None:
-    """What a table adds to the back end's `build_wheel`, for the default targets. That includes packing the files."""
-    bench = Bench(folder, sys.executable, time.perf_counter, with_peer=False)
+    """The processor time that a table adds to the back end's `build_wheel`. That includes packing the files."""
+    bench = Bench(folder, sys.executable, processor_time, with_peer=False)
     projects = {"one small file": [SAXPY], "five real files": real(corpus.PEER_FILES[:5])}
     for back_end, (module, *_) in BACK_ENDS.items():
         # Once a project names any hook, hatchling loads every installed one. Another's import is not our cost.
@@ -113,8 +114,8 @@ def hook_case(folder: Path, request: argparse.Namespace) -> None:
         times: dict[str, list[float]] = {title: [] for title in ["", *projects]}
         for title, runs in times.items():
             shutil.rmtree(folder / "build", ignore_errors=True)
-            bench.project(projects.get(title, []), "std = 'CL1.2'", back_end)
-            runs += [bench.time(command) for _ in range(request.runs + 2)]
+            bench.project(projects.get(title, []), back_end=back_end)
+            runs += [bench.time(command) for _ in range(request.runs + 3)]
         for title in projects:
             added = min(times[title]) - min(times[""])
             print(f"{f'{back_end} with a full cache, {title}':52} {1e3 * added:7.1f} ms more", flush=True)
@@ -131,7 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; the default is all")
     parser.add_argument("--kernels", nargs="+", choices=classic_kernels.PROBLEMS, default=classic_kernels.PROBLEMS)
-    parser.add_argument("--runs", type=int, default=2, help="each figure is the best of these")
+    parser.add_argument("--runs", type=int, default=1, help="each figure is the best of these")
     request = parser.parse_args()
     print(f"{'':52} {'clcbuild':>10} {'PyOpenCL':>10} {'ratio':>6}")
     for case in request.cases or CASES:

@@ -70,6 +70,12 @@ class _Worker:
             pass
 
 
+class Supervisor(Protocol):
+    def has_ended(self) -> bool: ...
+
+    def close(self) -> None: ...
+
+
 class _Supervisor:
     """A process that loads LLVM and forks workers, which is far cheaper than each loading it.
 
@@ -84,6 +90,9 @@ class _Supervisor:
             command += map(str, streams)
             options.update(stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=streams, process_group=0)
         self.process = subprocess.Popen(command, env=environment, **options)
+
+    def has_ended(self) -> bool:
+        return self.process.poll() is not None
 
     def close(self) -> None:
         """A signal ends one that is still loading; a byte or the end of its input ends one that has workers."""
@@ -103,7 +112,7 @@ class Workers:
     def __init__(self, expected: int) -> None:
         self._unstarted = expected
         self._idle: list[_Worker] = []
-        self._supervisors: list[_Supervisor] = []
+        self._supervisors: list[Supervisor] = []
         self._lock = threading.Lock()
         self._closed = False
 
@@ -131,7 +140,7 @@ class Workers:
         return cast(T, result)
 
     def _start(self) -> None:
-        for ended in [each for each in self._supervisors if each.process.poll() is not None]:  # Its workers crashed.
+        for ended in [each for each in self._supervisors if each.has_ended()]:  # Its workers crashed.
             self._supervisors.remove(ended)
             ended.close()
         while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
@@ -146,10 +155,13 @@ class Workers:
             theirs += [their_requests, their_replies, os.dup(log.fileno())]
             self._idle.append(_Worker(requests, replies, log))
         try:
-            self._supervisors.append(_Supervisor(theirs))
+            self._supervisors.append(self._supervise(theirs))
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
+
+    def _supervise(self, streams: Sequence[int]) -> Supervisor:
+        return _Supervisor(streams)
 
     def close(self) -> None:
         with self._lock:

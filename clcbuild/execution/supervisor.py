@@ -25,10 +25,10 @@ def main() -> NoReturn:
     if not descriptors:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
         _serve(_Timer().alarm)
-    _supervise(descriptors)
+    supervise(descriptors)
 
 
-def _supervise(descriptors: Sequence[int]) -> NoReturn:
+def supervise(descriptors: Sequence[int]) -> NoReturn:
     gc.disable()
     with contextlib.suppress(Exception):  # A job will meet the same error, and report it.
         for name in _PRELOADED:

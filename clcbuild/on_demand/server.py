@@ -2,23 +2,56 @@
 
 import contextlib
 import gc
+import importlib
 import io
 import os
 import pickle
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from clcbuild.errors import BuildError
-from clcbuild.execution import limits
-from clcbuild.workers import Workers
+from clcbuild.execution import limits, supervisor
+from clcbuild.workers import Supervisor, Workers
 
 #: How long it waits for another question before it gives its memory back.
 _IDLE_SECONDS = 120
+#: What both it and its workers need. They load LLVM while it loads the rest.
+_SHARED = ("clcbuild.target", "clcbuild.signatures", "clcbuild.toolchain")
+
+
+class _ForkedSupervisor:
+    """A copy of this process, which spares a new interpreter and half of its imports."""
+
+    def __init__(self, streams: Sequence[int]) -> None:
+        theirs, self._lifeline = os.pipe()
+        self._process = os.fork()
+        if not self._process:
+            try:
+                os.setpgid(0, 0)
+                os.dup2(theirs, 0)
+                for stream in (1, 2):
+                    os.dup2(streams[2], stream)
+                os.close(self._lifeline)  # It ends, with its workers, when no process has that open.
+                supervisor.supervise(streams)
+            finally:
+                os._exit(1)
+        os.close(theirs)
+
+    def has_ended(self) -> bool:
+        return os.waitpid(self._process, os.WNOHANG)[0] != 0
+
+    def close(self) -> None:
+        os.close(self._lifeline)
 
 
 class _KeptWorkers(Workers):
     """They serve one build after another."""
+
+    def _supervise(self, streams: Sequence[int]) -> Supervisor:
+        can_fork = hasattr(os, "fork") and threading.active_count() == 1
+        return _ForkedSupervisor(streams) if can_fork else super()._supervise(streams)
 
     def close(self) -> None:
         pass
@@ -27,6 +60,8 @@ class _KeptWorkers(Workers):
 def main() -> NoReturn:
     gc.disable()  # What imports make lives to the end.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    for name in _SHARED:
+        importlib.import_module(name)
     workers = _KeptWorkers(limits.job_count())
     workers.warm_up()
     from clcbuild.on_demand.answers import Answers

@@ -5,7 +5,6 @@ import keyword
 import os
 import re
 import sys
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -100,6 +99,8 @@ class Retargeted(Settings):
 
 def read_pyproject(project: Path) -> dict[str, Any]:
     """The whole of a project's pyproject.toml."""
+    import tomllib  # A program that is compiled from text has no use for it.
+
     path = project / "pyproject.toml"
     try:
         text = path.read_text(encoding="utf-8-sig")
