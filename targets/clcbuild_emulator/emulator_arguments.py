@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from clcbuild.runtime import abi
-from clcbuild.runtime.devices import Array, Call
+from clcbuild.runtime.devices import HOST, Array, Call
 
 from .emulator_launch import Kernel, Memory, Object, address_of
 from .emulator_records import CHECKED_IMAGE, LOCAL_APERTURE
@@ -74,7 +74,7 @@ class Arguments:
 
         A view so keeps its alignment. The host's arrays are aligned, as their copies on a GPU would be.
         """
-        if own is None or not array.size or not (allocation := own.holding(array.address)):
+        if own is None or array.device == HOST or not (allocation := own.holding(array.address)):
             return array.address, array.size, 0
         self._kept.append(allocation)
         return allocation.address, allocation.size, 0 if allocation.known is None else address_of(allocation.known)

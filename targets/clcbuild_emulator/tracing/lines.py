@@ -11,7 +11,11 @@ from dataclasses import replace
 from clcbuild import ir
 from clcbuild.ir import Instruction, Module, Node
 from clcbuild.signatures import TWIN
+from clcbuild.toolchain import LIBRARY
 from clcbuild_emulator.notes import Frame
+
+#: What the library's headers define is built in, like the rest of it.
+_HEADERS = os.path.join(LIBRARY, "include", "")
 
 
 def record(kind: str, /, **fields: object) -> str:
@@ -54,7 +58,7 @@ class Lines:
         own, callers = self.frame(fields["scope"], fields), self.frames(fields.get("inlinedAt"))
         # Between an entry point and the kernel's body there are calls that the source does not have.
         callers = tuple(itertools.dropwhile(lambda each: each.function == own.function, callers))
-        return (own, *callers) if own.line else callers
+        return (own, *callers) if own.line and not own.file.startswith(_HEADERS) else callers
 
     def frame(self, scope: str, place: Mapping[str, str]) -> Frame:
         function = self.fields(scope)

@@ -56,7 +56,9 @@ class Numbering:
         for variable in module.variables.values():
             if "private" in variable.flags:  # It would have no symbol to be found by.
                 module.add(variable.with_linkage("internal"))
-        if self.objects.kernels:
+        described = (each.attachments["dbg"] for each in self.objects.kernels if "dbg" in each.attachments)
+        self._model = self._lines.fields(next(described, None))
+        if self._model:  # The source may refuse debug information.
             for function in [self._numbered(each) for each in module.functions.values()]:
                 module.add(function)
 
@@ -111,8 +113,7 @@ class Numbering:
 
     def _new_subprogram(self, function: Function) -> str:
         """For a built-in function, since the library has no line tables."""
-        model = next(self._lines.fields(each.attachments["dbg"]) for each in self.objects.kernels)
-        fields = {"name": '"built-in"', "file": self._file, "type": model["type"], "unit": model["unit"]}
+        fields = {"name": '"built-in"', "file": self._file, **{key: self._model[key] for key in ("type", "unit")}}
         return self._lines.define(f"distinct {record('DISubprogram', spFlags='DISPFlagDefinition', **fields)}")
 
     def _declarations(self, function: Function, subprogram: str) -> Iterator[Instruction]:

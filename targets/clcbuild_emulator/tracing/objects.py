@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -126,7 +127,14 @@ def _variable(variable: ir.Variable, number: int, size: int) -> Variable:
 def source_name(symbol: str) -> str:
     """Clang calls a variable that is within a function FUNCTION.NAME, and LLVM may add a number. Its own have none."""
     parts = [part for part in as_symbol(symbol).split(".") if part.isidentifier()]
-    return "" if not parts or symbol.startswith((".", "switch.table", "clc.", "constinit")) else parts[-1]
+    return "" if not parts or symbol.startswith((".", "switch.table", "clc.", "constinit")) else _unmangled(parts[-1])
+
+
+def _unmangled(name: str) -> str:
+    """C++ ends the symbol with the variable's own name, after its length."""
+    lengths = re.finditer(r"(?=([1-9]\d*)([^\W\d]\w*))", name) if name.startswith("_Z") else ()
+    own = (each[2][: int(each[1])] for each in lengths if re.fullmatch(rf"\w{{{each[1]}}}(E|_\d+)?", each[2]))
+    return next(own, name)
 
 
 def _with_declaration(variable: Variable, alloca: Instruction, kernel: Function, lines: Lines) -> Variable:

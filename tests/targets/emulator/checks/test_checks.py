@@ -139,6 +139,20 @@ def test_code_that_is_not_optimised_is_checked_too(build):
             package.main.k(*arguments, 1, **sizes, device=device)
 
 
+def test_a_variable_of_cpp_has_its_name_in_the_source(build):
+    source = """\
+        template <typename T> T get(const T *from, int at) { return from[at]; }
+        kernel void k(global int *out) {
+          local int tile2[64];
+          tile2[get_local_id(0)] = out[get_local_id(0)];
+          barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+          out[get_local_id(0)] = get<int>(tile2, get_local_id(0) + 1);
+        }"""
+    package = build.package(source, targets=["emulator:sm_80"], std="CLC++2021")
+    with pytest.raises(package.KernelError, match=r"(?s)of the local variable 'tile2'.*'get<int>' is called here"):
+        package.main.k(np.zeros(64, np.int32), global_size=64, local_size=64, device="emulator")
+
+
 def test_the_variable_turns_off_single_checks(package, device, monkeypatch):
     memory = np.zeros(8, np.int32)
     monkeypatch.setenv(VARIABLE, "hangs, bounds")
