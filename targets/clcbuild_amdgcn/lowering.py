@@ -88,7 +88,8 @@ def generate(module: NativeModule, machine: Machine, *, sdwa: bool, text: bool =
     defined = (function for function in module.functions if not function.is_declaration)
     attributes = b" ".join(words for function in defined for words in function.attributes)
     is_long = long_blocks.MARK.encode() in attributes
-    options = (f"-amdgpu-sdwa-peephole={int(sdwa)}", f"-disable-post-ra={int(is_long)}")
+    # LLVM has one switch for calls on r600 and here, which an earlier job for r600 has turned off.
+    options = (f"-amdgpu-sdwa-peephole={int(sdwa)}", f"-disable-post-ra={int(is_long)}", "-amdgpu-function-calls=1")
     if _HAS_ASSEMBLY.encode() not in attributes:
         for option in options:
             machine.set_option(option)

@@ -127,6 +127,7 @@ class R600(MendingTarget):
 
 def _optimising(machine: Machine) -> Machine:
     """Unoptimised code needs a stack, and there is none, so `-cl-opt-disable` has no effect."""
+    machine.set_option("-amdgpu-function-calls=0")  # An earlier job for amdgcn has turned them on.
     return type(machine)(machine.arch, True)
 
 
