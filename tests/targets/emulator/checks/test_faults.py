@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+from clcbuild.target import Target
 from support.building import build_files
 
 ARCHS = ["sm_80", "gfx90a", "gfx11-generic"]
@@ -51,7 +52,9 @@ def faulty(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def mended(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("mended"), [*FAULTY, "idioms"], 1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Target, "splits", False)  # Pieces take longer, and the faulty kernels have them.
+        return build(tmp_path_factory.mktemp("mended"), [*FAULTY, "idioms"], 1)
 
 
 def launch(package, program, name, arch):

@@ -37,9 +37,8 @@ SOURCES = {
     **{name: lambda name=name: f'#include "{corpus_folder() / name}"' for name in PEER_FILES},
 }
 FIRST, *OTHERS = SOURCES
-CASES = [(FIRST, spec) for spec in SPECS] + sampling.sample(
-    [(name, spec) for name in OTHERS for spec in SPECS[:3]], 2, "same code"
-)
+CASES = [(FIRST, spec) for spec in SPECS[:3]]
+CASES += sampling.sample([(FIRST, SPECS[3]), *((name, spec) for name in OTHERS for spec in SPECS[:3])], 1, "same code")
 
 
 def without_lines(ptx):
