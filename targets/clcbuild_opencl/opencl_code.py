@@ -61,11 +61,13 @@ class SourceCode:
         is_blind = self.text.endswith(opencl_program.RANGES_MARK.encode()) and not details.get("sees_extent")
         return tuple(details.get("partial_axes", ())) if is_blind else ()
 
-    def program(self, context: Context, addition: bytes = b"") -> Program:
+    def program(self, context: Context) -> Program:
+        key = self.binary.path, self.text, *self._options  # Two programs with one text have variables of their own.
+        return opencl_building.once(context, key, functools.partial(self._build, context, self.text))
+
+    def _build(self, context: Context, text: bytes) -> Program:
         types = sorted({name for details in self.binary.kernels.values() for name in details.get("types", ())})
-        build = functools.partial(opencl_building.from_source, context, self.text + addition, self._options, types)
-        # Two programs with one text have variables of their own.
-        return opencl_building.once(context, (self.binary.path, self.text, addition, *self._options), build)
+        return opencl_building.from_source(context, text, self._options, types)
 
     def kernel(self, context: Context, signature: abi.Signature) -> Kernel:
         name, product = signature.name, context.hardware.product
@@ -86,14 +88,15 @@ class SourceCode:
     def shifting_kernel(self, plain: Kernel, name: str) -> Kernel | None:
         """One that calls `plain` with offsets added, if it is sure to behave as `plain` does.
 
-        It is in a second program, which from OpenCL C 2.0 on could have a second set of variables.
+        It is in a second program, which from OpenCL C 2.0 on could have a second set of variables. The caller holds
+        its queue's lock and so must not wait in `once`, where the garbage collector may want that lock.
         """
         parameters = plain.program.parameters.get(name)
         if not parameters or not self._options[0].startswith("-cl-std=CL1.") or b"reqd_sub_group_size" in self.text:
             return None
         addition = opencl_slices.shifting_kernel(name, parameters, plain.required_size)
         try:
-            kernel = Kernel(self.program(plain.program.context, addition), opencl_slices.SHIFTING_KERNEL)
+            kernel = Kernel(self._build(plain.program.context, self.text + addition), opencl_slices.SHIFTING_KERNEL)
         except DeviceError:
             return None
         # OpenCL leaves open what becomes of the local variables of a kernel that another calls.

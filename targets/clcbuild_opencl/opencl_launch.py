@@ -133,6 +133,7 @@ class Launcher:
         return opencl_repeating.bind(form, form.kernel.enqueuer(queue, work), queue.table.starts, finders)
 
     def launch(self, call: Call, work: Range, stream: int | None) -> None:
+        self._hardware.api.refuse_fork()  # The queue's lock may be held for ever.
         queue = self._queue(call, stream)
         waits = self._prints or any(array.device == HOST for *_, array in call.arrays)
         lent = [(array.owner, each.writable) for _, each, array in call.arrays if opencl_pyopencl.is_array(array.owner)]
@@ -147,11 +148,12 @@ class Launcher:
                 others = {array.stream for *_, array in call.arrays if array.stream} - {queue.handle}
                 stack.enter_context(opencl_pyopencl.in_order(queue, lent, list(map(self._queues.with_handle, others))))
             values = stack.enter_context(staging.staged(self._name, call, queue)) if waits else call.values
+            # Bringing back a copy of a slice or an image would undo what another thread had queued since it was made.
+            stack.enter_context(queue.table.lock)
             kernel, arguments = self._gather(queue, call, values, stack)
-            with queue.table.lock:
-                kernel.assign(arguments)
-                if status := kernel.enqueuer(queue, work)():
-                    raise kernel.failure(status)
+            kernel.assign(arguments)
+            if status := kernel.enqueuer(queue, work)():
+                raise kernel.failure(status)
             queue.keep_order()
 
     def _gather(

@@ -68,7 +68,7 @@ def _new_table() -> SimpleNamespace:
         numbers=itertools.count(),
         used_bytes=0,
         releases=0,  # A new buffer may get the handle of one that was released, and is then another argument.
-        lock=threading.RLock(),  # Held from setting a kernel's arguments until it is queued.
+        lock=threading.RLock(),  # Held while a command is queued, or a launch with its arguments and its copies.
     )
 
 
@@ -125,8 +125,10 @@ class Queue(Memory):
 
     def enqueue(self, command: str, *arguments: Any) -> None:
         """Queue a command that all later ones wait for."""
-        self.api.call(f"Enqueue{command}", self.handle, *arguments, 0, None, None)
-        self.keep_order()
+        self.api.refuse_fork()  # The lock may be held for ever.
+        with self.table.lock:
+            self.api.call(f"Enqueue{command}", self.handle, *arguments, 0, None, None)
+            self.keep_order()
 
     def keep_order(self) -> None:
         """Make later commands wait for the earlier ones."""
@@ -208,12 +210,17 @@ class Queue(Memory):
             self._release([*windows.values(), buffer])
 
     def upload(self, address: int, host: int, size: int) -> None:
-        place = self.place(address, size)
-        self.enqueue("WriteBuffer", place.buffer, True, place.offset, size, host)
+        self._transfer("WriteBuffer", self.place(address, size), host)
 
     def download(self, host: int, address: int, size: int) -> None:
-        place = self.place(address, size)
-        self.enqueue("ReadBuffer", place.buffer, True, place.offset, size, host)
+        self._transfer("ReadBuffer", self.place(address, size), host)
+
+    def _transfer(self, command: str, place: Place, host: int) -> None:
+        """It waits without the lock, so that other threads can go on launching."""
+        try:
+            self.enqueue(command, place.buffer, False, place.offset, place.size, host)
+        finally:  # Even after Ctrl-C, the host's memory must not be freed under the copy.
+            self.synchronize()
 
     def copy(self, address: int, source: int, size: int) -> None:
         self.copy_between(self.place(address, size), self.place(source, size))

@@ -30,7 +30,7 @@ SOURCE, _NVIDIA, _AMD = "opencl", "nvptx-opencl", "amdgcn-opencl"
 
 def _define_option(name: str, kind: str, value: Any) -> str:
     """The `-D` option for a run-time define. An integer is a constant that can size an array; a float is its bits."""
-    if kind not in ("half", "float", "double"):
+    if kind not in abi.FLOATS:
         suffix = "u" * kind.startswith("u") + "l" * kind.endswith("long")
         # The least number has no literal of its own type.
         number = f"{int(value)}{suffix}" if value >= 0 else f"(-{-int(value) - 1}{suffix}-1)"

@@ -21,8 +21,8 @@ _SPACES = {0x119B: "__global", 0x119C: "__local", 0x119D: "__constant"}
 _ACCESS = {0x11A0: "__read_only", 0x11A1: "__write_only", 0x11A2: "__read_write"}
 _CONST = 1
 _QUALIFIERS = re.compile(r"\*|\b(?:const|volatile|restrict|__(?:global|constant|local|private|generic|\w+_only))\b")
-_SCALARS = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double")
-_NUMBERS = {f"{name}{width}".removesuffix("1"): (name, width) for name in _SCALARS for width in (1, 2, 3, 4, 8, 16)}
+_WIDTHS = (1, 2, 3, 4, 8, 16)
+_NUMBERS = {f"{name}{width}".removesuffix("1"): (name, width) for name in abi.SCALARS for width in _WIDTHS}
 _NUMBERS["signed char"] = _NUMBERS["char"]
 
 
@@ -138,4 +138,4 @@ def _size(parameter: abi.Parameter) -> int:
 
 
 def _number_size(element: str, width: int) -> int:
-    return struct.calcsize(f"<{abi.SCALARS[element]}") * (4 if width == 3 else width) if element in _SCALARS else 0
+    return struct.calcsize(f"<{abi.SCALARS[element]}") * (4 if width == 3 else width) if element in abi.SCALARS else 0

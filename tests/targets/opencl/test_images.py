@@ -1,5 +1,9 @@
 """The devices' own images give what clcbuild's do on the CPU."""
 
+import operator
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -54,3 +58,23 @@ def test_an_image_that_is_too_large_for_the_device_is_refused(kernels, device):
     out, wide = pixels("float32", 4), np.zeros((2, 1 << 17), np.float32)
     with pytest.raises(ValueError, match=r"image2d_t in' has \(2, 131072\) pixels, and .* allows at most \(\d+, \d+\)"):
         kernels.main.resample(out, wide, kernels.Sampler(), global_size=(7, 4), device=device)
+
+
+def test_threads_that_write_to_one_image_lose_none_of_its_pixels(kernels, device, monkeypatch):
+    memory, image, ones = device._driver.memory(), device.zeros((3, 2, 4)), device.array(np.ones((2, 2, 4), np.float32))
+    enqueue, sampler = memory.enqueue, kernels.Sampler()
+
+    def draw(row):
+        kernels.main.resample(image, ones, sampler, global_size=(2, 1), global_offset=(0, row))
+
+    def fill(row):
+        time.sleep(0.005)
+        image[row].fill(1)
+
+    for row in (0, 1):
+        draw(row)
+    image.fill(0)
+    monkeypatch.setattr(memory, "enqueue", lambda *command: (enqueue(*command), time.sleep(0.005)))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(operator.call, (draw, draw, fill), range(3)))
+    assert image.get().min() == 1
