@@ -8,6 +8,7 @@ import operator
 from typing import TYPE_CHECKING, Any
 
 from .arrays import Found, Traits, remember
+from .filling import fill
 from .item_types import HostData, ItemType, as_it_is, host_data, item_bytes, item_type, numpy, without_loss
 from .memory import Memory, OutOfMemory
 from .readers import READERS
@@ -16,8 +17,6 @@ from .shapes import Shape, has_axes, indexed, read_shape, reshaped
 if TYPE_CHECKING:
     from .device import Device
     from .exporting import Export
-
-_FILL_WIDTHS = (1, 2, 4)
 
 
 class _NoBlock:
@@ -251,21 +250,8 @@ class DeviceArray:
         self._repeat(item_bytes(value, self._layout.item))
 
     def _repeat(self, pattern: bytes) -> None:
-        memory, address, size = self._layout.storage.memory, self._found[1], self.nbytes
-        if not size:
-            return
-        for width in _FILL_WIDTHS:
-            if pattern == pattern[:width] * (len(pattern) // width) and not address % width:
-                memory.fill(address, pattern[:width], size)
-                return
-        # Drivers repeat nothing longer, and an upload would wait. So one item is filled word by word, and then doubled.
-        done = len(pattern)
-        width = math.gcd(max(_FILL_WIDTHS), address, done)
-        for offset in range(0, done, width):
-            memory.fill(address + offset, pattern[offset : offset + width], width)
-        while done < size:
-            memory.copy(address + done, address, min(done, size - done))
-            done *= 2
+        if self.nbytes:
+            fill(self._layout.storage.memory, self._found[1], self.nbytes, pattern)
 
     def copy(self) -> DeviceArray:
         """A new array on the same device, with the same content."""

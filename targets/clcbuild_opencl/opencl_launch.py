@@ -7,8 +7,8 @@ import functools
 import itertools
 import struct
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from clcbuild.runtime import abi, staging
 from clcbuild.runtime.devices import HOST, Array, Call, Found, Limits, Range, refusal
@@ -21,6 +21,9 @@ from .opencl_memory import Context, Queue
 from .opencl_queues import Queues
 from .opencl_repeating import Bound, Form
 from .opencl_slices import Slice, Slices, Tangled
+
+if TYPE_CHECKING:
+    from .opencl_images import Image
 
 _PREFERRED_LOCAL_SIZE = 256
 _REMEMBERED_DEFINES = 64
@@ -180,14 +183,9 @@ class Launcher:
                 is_stray = array.offset or (where.offset % self._hardware.alignment if has_windows else where.offset)
                 has_gaps = bool(array.strides) and array.device != HOST
                 slices.append(Slice(where, array.offset, bool(is_stray), parameter.writable, has_gaps, number))
-                continue
-            from .opencl_images import Image
-
-            try:
-                image = Image(queue, parameter, given[number], self._code.text, samplers.values())
-            except ValueError as error:
-                raise refusal(self._name, parameter, error) from None
-            arguments[number] = handle_bytes(stack.enter_context(image.of(where)))
+            else:
+                image = self._image(queue, parameter, given[number], samplers.values())
+                arguments[number] = handle_bytes(stack.enter_context(image.of(where)))
         for number, bits in samplers.items():
             from .opencl_images import sampler
 
@@ -202,6 +200,14 @@ class Launcher:
             )
             raise refusal(self._name, self._parameters[error.args[0]], ValueError(problem)) from None
         return kernel or self._kernel(queue), arguments
+
+    def _image(self, queue: Queue, parameter: abi.Parameter, packed: bytes, samplers: Iterable[int]) -> Image:
+        from .opencl_images import Image
+
+        try:
+            return Image(queue, parameter, packed, self._code.text, samplers)
+        except ValueError as error:
+            raise refusal(self._name, parameter, error) from None
 
     def _shifting_kernel(self, queue: Queue) -> Kernel | None:
         if queue not in self._shifting:
