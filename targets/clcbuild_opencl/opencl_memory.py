@@ -210,17 +210,13 @@ class Queue(Memory):
             self._release([*windows.values(), buffer])
 
     def upload(self, address: int, host: int, size: int) -> None:
-        self._transfer("WriteBuffer", self.place(address, size), host)
+        place = self.place(address, size)
+        self.enqueue("WriteBuffer", place.buffer, True, place.offset, size, host)
 
     def download(self, host: int, address: int, size: int) -> None:
-        self._transfer("ReadBuffer", self.place(address, size), host)
-
-    def _transfer(self, command: str, place: Place, host: int) -> None:
-        """It waits without the lock, so that other threads can go on launching."""
-        try:
-            self.enqueue(command, place.buffer, False, place.offset, place.size, host)
-        finally:  # Even after Ctrl-C, the host's memory must not be freed under the copy.
-            self.synchronize()
+        """It changes nothing on the device, so it waits without the lock, and other threads can go on launching."""
+        place = self.place(address, size)
+        self.api.call("EnqueueReadBuffer", self.handle, place.buffer, True, place.offset, size, host, 0, None, None)
 
     def copy(self, address: int, source: int, size: int) -> None:
         self.copy_between(self.place(address, size), self.place(source, size))
