@@ -79,15 +79,18 @@ def _plain(value: Any) -> Any:
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, str | os.PathLike):
         return str.__str__(os.fsdecode(value))
-    if hasattr(value, "tolist"):  # NumPy's numbers and arrays.
+    if hasattr(type(value), "tolist"):  # NumPy's numbers and arrays.
         return value.tolist()
     if isinstance(value, list | tuple | range):
         return list(map(_plain, value))
     if isinstance(value, int | float):
         return operator.index(value) if isinstance(value, int) else float(value)
     from clcbuild.errors import BuildError
+    from clcbuild.runtime.dtypes import type_name
 
-    raise BuildError(f"a key of compile takes strings, numbers, lists and dicts, not {value!r}")
+    if name := type_name(value):
+        return name
+    raise BuildError(f"a key of compile takes strings, numbers, dtypes, lists and dicts, not {value!r}")
 
 
 def _program(recipe: dict[str, Any], identity: bytes) -> Program:

@@ -32,6 +32,12 @@ def test_a_kernel_runs_with_the_tables_keys_and_the_wrappers_of_clcbuild():
     assert "cpu" in [device.name for device in clcbuild.devices() if device.usable]
 
 
+def test_a_dtype_stands_for_its_types_name():
+    text = "kernel void k(global A *a, global B *b) {}"
+    program = clcbuild.compile(text, defines={"A": np.dtype("u2"), "B": np.float32})
+    assert [each.element for each in program.k.signature.parameters] == ["ushort", "float"]
+
+
 def test_only_what_is_launched_is_built_and_a_binary_that_is_lost_is_built_again(own_cache):
     program = clcbuild.compile(TWO)
     assert (list(program), built(own_cache)) == (["one", "two"], [])
@@ -66,7 +72,7 @@ def test_another_process_finds_the_program_without_a_compiler():
         ("kernel void k(void) {\n  oops; }", {"name": "mine"}, "mine.cl:2:3: error: use of undeclared .*\n.*  oops;"),
         ("int f(void); kernel void k(global int *p) { *p = f(); }", {}, "undefined reference to 'f"),
         (TWO, {"define": {}}, "unknown key 'define'; did you mean 'defines'"),
-        (TWO, {"defines": {"N": object()}}, "takes strings, numbers, lists and dicts"),
+        (TWO, {"defines": {"N": object()}}, "takes strings, numbers, dtypes, lists and dicts"),
         (TWO, {"targets": "cuda"}, "did you mean 'nvptx'"),
         (TWO, {"files": {"/etc/a.h": ""}}, "must be the relative path of a file"),
     ],
