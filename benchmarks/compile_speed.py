@@ -105,19 +105,18 @@ def edit_case(folder: Path, request: argparse.Namespace) -> None:
 
 def hook_case(folder: Path, request: argparse.Namespace) -> None:
     """The processor time that a table adds to the back end's `build_wheel`. That includes packing the files."""
-    bench = Bench(folder, sys.executable, processor_time, with_peer=False)
-    projects = {"one small file": [SAXPY], "five real files": real(corpus.PEER_FILES[:5])}
+    projects = {"no table": [], "one small file": [SAXPY], "five real files": real(corpus.PEER_FILES[:5])}
+    benches = {title: Bench(folder / title, sys.executable, processor_time, with_peer=False) for title in projects}
     for back_end, (module, *_) in BACK_ENDS.items():
         # Once a project names any hook, hatchling loads every installed one. Another's import is not our cost.
         others = "import scikit_build_core.hatch.hooks; " * (back_end == "hatchling")
         command = [sys.executable, "-c", f"{others}import {module} as back_end; back_end.build_wheel('out')"]
-        times: dict[str, list[float]] = {title: [] for title in ["", *projects]}
-        for title, runs in times.items():
-            shutil.rmtree(folder / "build", ignore_errors=True)
-            bench.project(projects.get(title, []), back_end=back_end)
-            runs += [bench.time(command) for _ in range(request.runs + 3)]
-        for title in projects:
-            added = min(times[title]) - min(times[""])
+        for title, bench in benches.items():
+            bench.project(projects[title], back_end=back_end)
+            bench.run(command)
+        rounds = [{title: bench.time(command) for title, bench in benches.items()} for _ in range(request.runs + 4)]
+        for title in list(projects)[1:]:
+            added = statistics.median(each[title] - each["no table"] for each in rounds)
             print(f"{f'{back_end} with a full cache, {title}':52} {1e3 * added:7.1f} ms more", flush=True)
 
 
