@@ -9,6 +9,7 @@ from clcbuild.ir import Module
 from clcbuild.llvm import Machine
 from clcbuild_cpu.workers import Worker
 
+_BASELINE = "x86-64"
 _MOST_IN_A_LOOP = 1000
 """Lines. Around more, a loop over work-items saves nothing, and analysing its accesses takes cubic time."""
 _MOST_BESIDE_GANGS = 200
@@ -35,10 +36,12 @@ def size_tester(module: Module) -> Callable[[str, int], bool]:
     return is_under
 
 
-def choose_inlined(module: Module, kernels: Sequence[Sequence[Worker]]) -> None:
-    """Set which workers are copied into their loops. Each kernel's widest is its last."""
+def plan_loops(module: Module, kernels: Sequence[Sequence[Worker]], machine: Machine) -> None:
+    """Set which workers are copied into their loops, and which loops may be unrolled. A kernel's widest is its last."""
     is_under = size_tester(module)
     for workers in kernels:
+        for worker in workers:  # Gangs gain little from it, and it would double the time to compile them.
+            worker.is_unrolled = workers[-1].lanes == 1 and machine.arch.cpu != _BASELINE
         item, has_barriers = workers[0], bool(workers[0].stops.urgencies)
         if len(workers) > 1 and item.lanes == 1:
             item.is_inlined = not has_barriers and is_under(item.name, _MOST_BESIDE_GANGS)
@@ -50,5 +53,5 @@ def economise(machine: Machine, kernels: Sequence[Sequence[Worker]]) -> None:
     """Gangs run no faster after LLVM's long pipeline, and few processors are old enough to need the baseline."""
     if all(workers[-1].lanes > 1 for workers in kernels):
         machine.economise("statements", "loops")
-    elif machine.arch.cpu == "x86-64":
+    elif machine.arch.cpu == _BASELINE:
         machine.economise("statements")

@@ -26,10 +26,8 @@ def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> i
     """Add the kernel's exported function, and return its bytes of scratch memory. The widest worker is the last."""
     waits = [each.scratch.reserve_per_item(4) if each.stops.urgencies and not each.in_unison else 0 for each in workers]
     scratch_size = max(worker.scratch.size for worker in workers)
-    hints: _Metadata = ()
-    if workers[-1].lanes > 1:
-        # Gangs gain little from having their loops copied or unrolled, and it would double the time to compile them.
-        hints = loop_hints(module, "unroll.disable")
+    hints = () if workers[-1].is_unrolled else loop_hints(module, "unroll.disable")
+    if workers[-1].lanes > 1:  # Nor are the kernel's own loops copied or unrolled then.
         for worker in workers:
             if worker.lanes > 1 or not has_arrays(module.functions[worker.name]):
                 module.add(module.functions[worker.name].with_attributes("optsize"))

@@ -93,7 +93,7 @@ def lower(
     if crowded:
         _relieve_stacks(module, everyone, machine)
     module = _make_resumable(module, everyone, machine)
-    effort.choose_inlined(module, list(workers.values()))
+    effort.plan_loops(module, list(workers.values()), machine)
     effort.economise(machine, list(workers.values()))
     for kernel in kernels:
         own = details[kernel.signature.name]

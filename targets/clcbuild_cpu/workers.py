@@ -25,3 +25,5 @@ class Worker:
     stops: Stops = field(default_factory=Stops)
     is_inlined: bool = True
     """Whether each region gets a loop of its own, with a copy of its code."""
+    is_unrolled: bool = True
+    """Whether LLVM may unroll those loops."""

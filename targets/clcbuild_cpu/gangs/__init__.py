@@ -54,6 +54,8 @@ def add_gangs(
         workers = [replace(item, in_unison=plan.in_unison), *_gangs(plan, kernel, item, tiled=tiled)]
         if required := kernel.signature.required_local_size:
             workers = [next(each for each in reversed(workers) if each.narrowest <= required[0])]
+        elif kernel.partial_axes == (0,) and not plan.has_loops:  # A row is short only if the whole launch is.
+            workers = workers[-1:]
         if plan.in_unison and workers[-1].lanes == 1:
             plan.mark_item()
         for gang in (each for each in workers if each.lanes > 1):

@@ -59,6 +59,8 @@ class Access(NamedTuple):
     """What a work-item loads or stores: a scalar, or the components of a vector."""
     shape: Shape
     stride: int
+    is_guessed: bool = False
+    """Whether its stride rests on a mask that is not constant. The first steps of a butterfly break that."""
 
     @property
     def size(self) -> int:
@@ -116,7 +118,15 @@ class Accesses:
             return Access(address, values, Shape.SAME if is_load else Shape.SCATTERED, stride)
         has_small_gaps = not stride % size and whole < stride <= _WIDEST_WINDOW * size
         is_window = abs(stride) == whole or (is_load and has_small_gaps)
-        return Access(address, values, Shape.WINDOW if is_window else Shape.SPACED, stride)
+        is_guessed = any(self._has_variable_mask(each.value) for each in address.varying)
+        return Access(address, values, Shape.WINDOW if is_window else Shape.SPACED, stride, is_guessed)
+
+    def _has_variable_mask(self, index: Value, depth: int = _DEEPEST // 2) -> bool:
+        if not depth or not self.strides.varies(index) or not (step := self.strides.sources.get(index)):
+            return False
+        if step.op == "and" and step.operands[1].integer is None:
+            return True
+        return any(self._has_variable_mask(each, depth - 1) for each in step.operands)
 
     def _is_gentle(self, index: Value, depth: int = _DEEPEST) -> bool:
         if (stride := self.strides.stride(index)) is not None:

@@ -57,6 +57,7 @@ class Plan:
             raise Unsupported("it has large private arrays")
         self._common = unison.common_phis(flow) if unison.barrier_blocks(flow) else None
         self.in_unison = self._common is not None
+        self.has_loops = bool(flow.headers)
         self.is_small = len(everything) <= widths.MOST_STEPS[widths.WIDEST]
         self._accesses = functools.cache(self._analyse)
 

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import functools
-
 from clcbuild import ir
-from clcbuild.ir import DOUBLE, FLOAT, I8, I32, I64, PTR, VOID, Function, Module, Type, Value, constant
+from clcbuild.ir import DOUBLE, FLOAT, I8, I32, I64, PTR, VOID, Blocks, Function, Module, Type, Value, constant
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.gangs import layouts
 from clcbuild_cpu.gangs.accesses import Access, Shape
 from clcbuild_cpu.gangs.addresses import Addresses, Spread
-from clcbuild_cpu.gangs.writer import Mask, Writer
+from clcbuild_cpu.gangs.writer import TRUE, Mask, Writer
 
 #: The caller keeps its registers, so a call on a rare path costs the usual one nothing.
 _CONVENTION = "preserve_allcc"
+#: A function that used the vector registers would end by clearing their upper halves.
+_ATTRIBUTES = ("noinline", "nounwind", "willreturn", "noimplicitfloat")
+
+
+def _is_usual(access: Access) -> bool:
+    """Whether going lane by lane is a main way for it, and not just one for the edges."""
+    return access.shape in (Shape.SCATTERED, Shape.NEAR, Shape.PITCHED) or access.is_guessed
 
 
 def is_gathered(access: Access, vectors: Vectors) -> bool:
     """Whether the processor's instruction loads it. That is too much code for a path that is seldom taken."""
-    is_usual = access.shape in (Shape.SCATTERED, Shape.NEAR, Shape.PITCHED)
-    return is_usual and vectors.is_x86 and len(access.values) == 1 and access.size >= 4
+    return _is_usual(access) and vectors.is_x86 and len(access.values) == 1 and access.size >= 4
 
 
 class Scattered:
@@ -34,13 +38,13 @@ class Scattered:
             return self._gather(spread, scalar, mask)
         kind = ir.vector(count * out.lanes, scalar)
         place = out.in_memory(ir.poison(kind), "elements")
-        self._each_lane("load", spread, count * access.size, place, mask, is_consecutive)
+        self._each_lane("load", access, spread, place, mask, is_consecutive)
         return out.joined(layouts.components(out, out.load(kind, place, align=32), count))
 
     def store(self, access: Access, mask: Mask, is_consecutive: Value) -> None:
-        out, size = self._out, len(access.values) * access.size
+        out = self._out
         place = out.in_memory(layouts.elements(out, [out.vector(each) for each in access.values]), "elements")
-        self._each_lane("store", self._addresses.spread(access.address, out), size, place, mask, is_consecutive)
+        self._each_lane("store", access, self._addresses.spread(access.address, out), place, mask, is_consecutive)
 
     def _gather(self, spread: Spread, scalar: Type, mask: Mask) -> Value:
         out, (start, (index, scale, signed, _)) = self._out, spread
@@ -61,22 +65,25 @@ class Scattered:
         return out.cast("bitcast", out.joined(parts), kind)
 
     def _each_lane(
-        self, op: str, spread: Spread, size: int, elements: Value, mask: Mask, is_consecutive: Value
+        self, op: str, access: Access, spread: Spread, elements: Value, mask: Mask, is_consecutive: Value
     ) -> None:
         """Copy between the lanes' addresses and an array. Sharing the loop keeps kernels quick to compile."""
         out, (start, (index, scale, signed, _)) = self._out, spread
+        size, space, is_usual = len(access.values) * access.size, (start or index).type.scalar.space, _is_usual(access)
         indexed_by = f"{'s' if signed else 'u'}{index.type.scalar}.{scale}".replace("-", "minus") if start else "ptr"
-        name = f"clc.{op}.{size}.p{(start or index).type.scalar.space}.{indexed_by}"
-        arguments = (mask.word, is_consecutive, out.in_memory(index, "indices"), elements, *filter(None, [start]))
+        name = f"clc.{op}.{size}.p{space}.{indexed_by}{'.usual' * is_usual}"
+        by_eights = TRUE if is_usual else is_consecutive
+        arguments = (mask.word, by_eights, out.in_memory(index, "indices"), elements, *filter(None, [start]))
         if name not in self._module.functions:
-            self._module.add(self._copier(name, op, spread, size, [each.type for each in arguments]))
+            parameters = [Value(each.type, f"%given.{at}") for at, each in enumerate(arguments)]
+            blocks = self._copier(op, spread, size, parameters, is_usual=is_usual)
+            self._module.add(Function.define(name, VOID, parameters, blocks, f"internal {_CONVENTION}", _ATTRIBUTES))
         out.call(name, VOID, *arguments, flags=(_CONVENTION,))
 
-    def _copier(self, name: str, op: str, spread: Spread, size: int, kinds: list[Type]) -> Function:
-        """Eight active lanes in a row are one copy if they are consecutive, as at the end of a row."""
+    def _copier(self, op: str, spread: Spread, size: int, parameters: list[Value], *, is_usual: bool) -> Blocks:
+        """It may take eight active lanes in a row at once: unrolled if `is_usual`, and else as one consecutive copy."""
         out, index_type = Writer(self._out.lanes), spread.term.value.type.scalar
-        parameters = [Value(kind, f"%given.{at}") for at, kind in enumerate(kinds)]
-        word, is_consecutive, indices, elements, *start = parameters
+        word, by_eights, indices, elements, *start = parameters
 
         def copy(lane: Value, count: int) -> None:
             index = out.load(index_type, out.gep(index_type, indices, lane))
@@ -88,21 +95,14 @@ class Scattered:
         eights = word
         for distance in (1, 2, 4):
             eights = out.op("and", eights, out.op("lshr", eights, distance))
-        eights = out.op("and", eights, 0x01010101)
+        eights = out.op("select", by_eights, out.op("and", eights, 0x01010101), 0)
         for firsts, count in ((eights, 8), (out.op("xor", word, out.op("mul", eights, 255)), 1)):
             out.branch(out.op("icmp eq", firsts, 0), done := out.fresh(), some := out.fresh())
             out.start(some)
             with out.each_bit(firsts) as first:
-
-                def one_by_one(first: Value = first, count: int = count) -> None:
-                    for lane in range(count):
-                        copy(out.op("add nuw nsw", first, lane), 1)
-
-                at_once = ([lambda: is_consecutive], functools.partial(copy, first, count))
-                out.choose(*[at_once] * (count > 1), ([], one_by_one))
+                for lane in range(count if is_usual else 1):
+                    copy(out.op("add nuw nsw", first, lane), 1 if is_usual else count)
             out.jump(done)
             out.start(done)
         out.ret()
-        # It must leave the vector registers alone, or it would end by clearing their upper halves.
-        attributes = ("noinline", "nounwind", "willreturn", "noimplicitfloat")
-        return Function.define(name, VOID, parameters, out.finished(), f"internal {_CONVENTION}", attributes)
+        return out.finished()

@@ -71,7 +71,7 @@ def test_single_work_items_and_gangs_have_their_lines(package, build):
     found = lines_by_function(package.main.plain.binary(build.spec))
     expected = {"plain": {"scale.h:2", "main.cl:4"}, "waits": {"main.cl:11", "main.cl:12", "main.cl:14"}}
     for kernel, lines in expected.items():
-        for kind in ("item", "gang"):
+        for kind in ("item", "gang") if kernel == "waits" else ("gang",):
             names = fnmatch.filter(found, f"*{kind}*.{kernel}")
             assert lines <= set().union(*map(found.get, names))
 
