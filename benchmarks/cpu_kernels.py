@@ -32,6 +32,7 @@ Launch = Callable[[], object]
 
 PEERS = {"Intel": "Intel", "PoCL": "The pocl project"}
 CORES = {"one": "on one core", "all": "on all cores"}
+TURN_SECONDS = 0.02
 
 
 def check(side: str, case: Case, problem: Problem, arguments: Sequence[Any]) -> None:
@@ -80,16 +81,17 @@ class Peer:
 
 
 def best_times(launches: Sequence[Launch | None], clock: Callable[[], float], rounds: int) -> list[float]:
-    """Each side runs twice in a row, so that its data is in the cache."""
+    """Each side runs several times in a row, so that its data is in the cache."""
 
-    def seconds(launch: Launch | None) -> float:
-        if not launch:
-            return math.inf
-        start = clock()
-        launch()
-        return clock() - start
+    def least(launch: Launch | None) -> float:
+        times: list[float] = []
+        while launch and (len(times) < 2 or sum(times) < TURN_SECONDS):
+            start = clock()
+            launch()
+            times.append(clock() - start)
+        return min(times, default=math.inf)
 
-    times = [[min(seconds(launch) for _ in range(2)) for launch in launches] for _ in range(rounds)]
+    times = [list(map(least, launches)) for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 
 

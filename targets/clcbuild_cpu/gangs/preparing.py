@@ -11,6 +11,7 @@ from clcbuild.llvm import Machine
 from clcbuild_cpu import graphs, line_tables
 from clcbuild_cpu.barriers import SUSPEND
 from clcbuild_cpu.effort import size_tester
+from clcbuild_cpu.gangs import high_words
 from clcbuild_cpu.groups import loop_hints
 from clcbuild_cpu.private_memory import has_arrays
 
@@ -50,7 +51,8 @@ def simplified(module: Module, item: Function, machine: Machine) -> Function:
     if has_arrays(result) and any(each.attachment("llvm.loop") for each in item.find("br")):
         result = _unrolled(module, item, machine, as_asked=True)
     result = result.rewrite(_by_elements, "@llvm.memset.*", "@llvm.memcpy.*")
-    return result.rewrite(_as_casts, "ashr i64", "and i64")
+    result = result.rewrite(_as_casts, "ashr i64", "and i64")
+    return result.rewrite(high_words.keep_wide, "shl i64")
 
 
 def _unrolled(module: Module, item: Function, machine: Machine, *, as_asked: bool) -> Function:

@@ -298,3 +298,23 @@ def test_the_best_arch_that_was_built_is_loaded(build, spec):
     out = np.zeros(1, np.int32)
     build(source, targets=["cpu", spec]).level(out, global_size=1)
     assert out[0] == int(spec[-1])
+
+
+def test_double_math_gives_the_bits_that_single_work_items_give(build, spec):
+    """Gangs work on the upper words of doubles in another way."""
+    calls = ["exp(x)", "log(x)", "sin(x)", "pow(x, y)", "ldexp(x, (int)y)", "cbrt(x)", "log1p(x)", "atan2(x, y)"]
+    start = (
+        "(global double *out, global const double *in) { size_t i = get_global_id(0); double x = in[i], y = in[i + 1];"
+    )
+    source = "".join(f"kernel void f{at}{start} out[i] = {call}; }}\n" for at, call in enumerate(calls))
+    ganged, single = (build(source, targets=[spec], target={"cpu": {"gangs": each}}) for each in ("always", "never"))
+    random = np.random.default_rng(0)
+    values = np.concatenate(
+        [np.frombuffer(random.bytes(8 * 2048)), random.normal(0, 30, 2048), [0, np.inf, -1, 5e-324, 1]]
+    )
+    for at, call in enumerate(calls):
+        found = np.zeros((2, len(values) - 1))
+        for program, out in zip((ganged, single), found, strict=True):
+            program[f"f{at}"](out, values, global_size=len(out))
+        assert has_gangs(ganged[f"f{at}"])
+        assert_array_equal(*np.where(np.isnan(found), np.nan, found).view(np.uint64), call)
