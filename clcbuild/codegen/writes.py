@@ -1,4 +1,4 @@
-"""Proves that a kernel never writes through a pointer that is not declared `const`.
+"""Proves that a kernel never writes through a pointer that lacks `const`, or finds that it casts `const` away to write.
 
 The address is followed through everything that is computed from it, integers too, and into the functions that get it.
 It may only be loaded from and compared. Once it is stored, or reaches assembly or anything unknown, there is no proof.
@@ -25,6 +25,11 @@ _READING_BUILT_INS = {
     re.compile(r"_Z\d+(vloada?(_half)?\d*|async_work_group_(strided_)?copy)[A-Za-z]"): 1,
     re.compile(r"_Z\d+(prefetch|atomic_load(_explicit)?)P"): 0,
 }
+#: And those that write through their pointers.
+_WRITING_BUILT_INS = re.compile(r"_Z\d+(vstore|atom(ic)?_(?!load))")
+#: The instructions that write, each with the place of its address.
+_WRITES = {"store": 1, "atomicrmw": 0, "cmpxchg": 0}
+_KEEPS_A_POINTER = {"getelementptr", "addrspacecast", "phi", "select", "freeze", "ret"}
 
 
 class _Fate(enum.IntEnum):
@@ -36,14 +41,16 @@ class _Fate(enum.IntEnum):
 
 
 def with_proofs(module: Module, kernels: list[Kernel]) -> tuple[abi.Signature, ...]:
-    """The kernels' signatures, in which the pointers that are never written are no longer `writable`."""
-    follower = _Follower(module)
+    """The kernels' signatures, in which a pointer is `writable` by what the code does, wherever that can be told."""
+    follower, finder = _Follower(module), _WriteFinder(module)
 
     def proved(kernel: Kernel, place: int, parameter: abi.Parameter) -> abi.Parameter:
-        if parameter.kind == abi.BUFFER and parameter.writable:
+        if parameter.kind == abi.BUFFER:
             with contextlib.suppress(RecursionError):  # Calls that nest hundreds deep go without a proof.
-                if follower.fate(kernel.function, place) == _Fate.READ:
+                if parameter.writable and follower.fate(kernel.function, place) == _Fate.READ:
                     return parameter._replace(writable=False, proved=True)
+                if not parameter.writable and finder.fate(kernel.function, place) == _Fate.WRITTEN:
+                    return parameter._replace(writable=True)
         return parameter
 
     return tuple(
@@ -55,6 +62,8 @@ def with_proofs(module: Module, kernels: list[Kernel]) -> tuple[abi.Signature, .
 
 
 class _Follower:
+    _UNKNOWN = _Fate.WRITTEN
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._fates: dict[tuple[str, int], _Fate] = {}
@@ -62,11 +71,11 @@ class _Follower:
     def fate(self, name: str, place: int) -> _Fate:
         """That of an argument of the function of this name."""
         if (name, place) not in self._fates:
-            self._fates[name, place] = _Fate.WRITTEN  # What a recursive call finds.
+            self._fates[name, place] = self._UNKNOWN  # What a recursive call finds.
             if name in self._module.functions:
                 self._fates[name, place] = self._follow(self._module.functions[name], place)
             elif name in self._declarations:
-                self._fates[name, place] = _promised(self._declarations[name], place)
+                self._fates[name, place] = self._declared_fate(self._declarations[name], place)
         return self._fates[name, place]
 
     @functools.cached_property
@@ -75,7 +84,7 @@ class _Follower:
 
     def _follow(self, function: Function, place: int) -> _Fate:
         if function.is_variadic or place >= len(function.parameters):
-            return _Fate.WRITTEN
+            return self._UNKNOWN
         worst, pending = _Fate.READ, [function.parameters[place].name]
         seen = set(pending)
         while pending:
@@ -97,8 +106,29 @@ class _Follower:
             return _Fate.READ
         if user.op in _PASSES_ON or user.op == "ret":
             return _Fate.RETURNED
+        return self._fate_in_call(user, name)
+
+    def _fate_in_call(self, user: Instruction, name: str) -> _Fate:
         places = (place for place, operand in enumerate(user.operands) if operand.text == name)
-        return max((self.fate(user.callee, place) for place in places if user.callee), default=_Fate.WRITTEN)
+        return max((self.fate(user.callee, place) for place in places if user.callee), default=self._UNKNOWN)
+
+    def _declared_fate(self, declaration: Function, place: int) -> _Fate:
+        return _promised(declaration, place)
+
+
+class _WriteFinder(_Follower):
+    """Errs the other way: `const` is believed until a write is seen, so the address is followed only as a pointer."""
+
+    _UNKNOWN = _Fate.READ
+
+    def _fate_in(self, user: Instruction, name: str) -> _Fate:
+        if user.op in _WRITES:
+            return _Fate.WRITTEN if user.operands[_WRITES[user.op]].text == name else _Fate.READ
+        return _Fate.RETURNED if user.op in _KEEPS_A_POINTER else self._fate_in_call(user, name)
+
+    def _declared_fate(self, declaration: Function, place: int) -> _Fate:
+        is_destination = declaration.name.startswith("llvm.mem") and not place
+        return _Fate.WRITTEN if is_destination or _WRITING_BUILT_INS.match(declaration.name) else _Fate.READ
 
 
 def _promised(declaration: Function, place: int) -> _Fate:

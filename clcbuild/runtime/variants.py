@@ -26,17 +26,19 @@ def signature_from(values: Sequence[Any]) -> Signature:
 
 def common_signature(one: Signature, other: Signature) -> Signature | None:
     """What holds for two builds of a kernel, if one call can suit both."""
-    bare = _without_findings(one)
-    if bare != _without_findings(other):
+    if _without_findings(one) != _without_findings(other):
         return None
-    columns = zip(one.parameters, other.parameters, bare.parameters, strict=True)
-    return one._replace(parameters=tuple(first if first == second else plain for first, second, plain in columns))
+    return one._replace(parameters=tuple(map(_common_parameter, one.parameters, other.parameters)))
+
+
+def _common_parameter(one: Parameter, other: Parameter) -> Parameter:
+    return one if one == other else one._replace(writable=one.writable or other.writable, proved=False, pixels="")
 
 
 def _without_findings(signature: Signature) -> Signature:
     """Without what the compiler found out from the kernel's body, which may differ between archs."""
-    parameters = signature.as_declared().parameters
-    return signature._replace(parameters=tuple(each._replace(pixels="") for each in parameters))
+    parameters = (each._replace(writable=False, proved=False, pixels="") for each in signature.parameters)
+    return signature._replace(parameters=tuple(parameters))
 
 
 def macro_text(value: str | float) -> str:

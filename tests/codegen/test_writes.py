@@ -1,4 +1,4 @@
-"""Which pointers that are not `const` take a read-only array."""
+"""Which pointers take a read-only array, whether they are declared `const` or not."""
 
 import numpy as np
 import pytest
@@ -81,6 +81,16 @@ def test_a_proved_pointer_takes_a_read_only_array_and_another_does_not(program):
     assert list(out) == [0, 7]
     with pytest.raises(ValueError, match=r"'__global int \*p' must be writable"):
         program.stored(out, frozen, 1, global_size=1)
+
+
+@pytest.mark.parametrize("targets", [["nvptx:sm_80", "amdgcn:gfx1100"], ["opencl"]], ids=["GPUs", "source"])
+def test_a_const_pointer_is_writable_if_it_is_seen_to_be_written(build, targets):
+    seen = ("stored", "either", "looped", "through_a_result", "swapped", "assigned", "atomically", "as_vectors")
+    bodies = READS | {name: WRITES[name] for name in (*seen, "handed_out")}
+    bodies["on_one_target"] = "#ifndef __NVPTX__\n*p = 1;\n#endif"
+    text = source(bodies).replace("int *p, int n) {", "const int *given, int n) { global int *p = (global int *)given;")
+    program = build(text, std="CL2.0", targets=targets, options=["-w"])
+    assert read_only(program) == {*READS, "handed_out"}
 
 
 def test_a_write_on_one_arch_or_in_one_variant_counts_for_that_variant(build):

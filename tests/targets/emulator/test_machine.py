@@ -13,7 +13,7 @@ ARCHS = ["sm_80", "gfx90a", "gfx11-generic", "cypress"]
 SOURCE = """
 kernel void put(global int *out, int at) { out[at] = 1; }
 kernel void get(global int *out, global const int *in, int at) { *out = in[at]; }
-kernel void overwrite(global const int *in) { *(global int *)in = 1; }
+kernel void overwrite(global const int *in) { *(global int *)(size_t)in = 1; }
 kernel void put_local(global int *out, local int *room, int at) {
   room[at] = 1;
   barrier(CLK_LOCAL_MEM_FENCE);

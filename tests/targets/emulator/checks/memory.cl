@@ -155,7 +155,7 @@ kernel void write_through_null(global int *out, global int *null) {
 }
 
 kernel void write_to_a_const_argument(global int *out, global const int *in) {
-  ((global int *)EITHER(in, out))[GLOBAL_ID] = 1;  // error: write to read-only memory at byte 0 of 'in'
+  ((global int *)(size_t)EITHER(in, out))[GLOBAL_ID] = 1;  // error: write to read-only memory at byte 0 of 'in'
 }
 
 kernel void misaligned_atomic(global int *out) {
