@@ -11,6 +11,10 @@ SOURCE = """
 #ifdef cl_intel_required_subgroup_size
 #define REQUIRES(size) __attribute__((intel_reqd_sub_group_size(size)))
 #endif
+#define UNKNOWN get_global_size(0)
+#define LANE get_sub_group_local_id()
+#define WIDTH CLCBUILD_SUB_GROUP_SIZE
+int other(int x, int distance) { return sub_group_shuffle_xor(x, distance); }
 int across(int x) { return sub_group_reduce_add(x); }
 int down(int x) { for (int d = 16; d; d /= 2) x += sub_group_shuffle_down(x, d); return sub_group_broadcast(x, 0); }
 
@@ -24,6 +28,23 @@ SUMS(clusters, x = sub_group_clustered_reduce_add(x, 4))
 SUMS(asks, for (uint d = 1; d < get_max_sub_group_size(); d *= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
 SUMS(by_macro, for (uint d = 1; d < CLCBUILD_SUB_GROUP_SIZE; d *= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
 SUMS(by_argument, for (int d = data[0]; d; d /= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
+SUMS(through_a_wrapper, for (int d = 16; d; d /= 2) x += other(x, d))
+SUMS(asks_in_vain, x = down(x + get_sub_group_size() / 128))
+SUMS(guards, for (uint d = 16; d; d /= 2) if (d < get_sub_group_size()) x += other(x, d); x = across(x))
+SUMS(pairs, int y = sub_group_shuffle(x, LANE ^ 1); x = (int)((long)x + y))
+SUMS(lane_by_lane, int sum = 0; for (int k = 0; k < 32; k++) sum += sub_group_broadcast(x, k); x = sum)
+SUMS(lanes_by_macro, int sum = 0; for (int k = 0; k < WIDTH; k++) sum += sub_group_broadcast(x, k); x = across(sum))
+SUMS(from_the_first, x = across(sub_group_broadcast(x, 0)))
+SUMS(cut_ids, x = across(get_global_id(0) % 32 < UNKNOWN ? x : 0))
+SUMS(cut_ids_of_a_wave, x = across((get_local_id(0) >> 6) < UNKNOWN ? x : 0))
+SUMS(cut_by_macro, x = across(get_local_id(0) / WIDTH + get_global_id(0) / 32 < UNKNOWN ? x : 0))
+SUMS(strides, int y = 0; for (int i = LANE * 4; i < UNKNOWN / 2; i += 128) y += x; x = across(y))
+SUMS(strides_by_macro, int y = 0; for (int i = LANE; i < get_group_id(1) + WIDTH; i += WIDTH) y += x; x = across(y))
+SUMS(adds_its_part, x = across(x); if (LANE == 0) atomic_add(data + get_global_id(0), get_group_id(1)))
+SUMS(shared_loop, int y = 0; for (int i = get_local_id(0); i < 128; i += get_local_size(0)) y += x; x = across(y))
+SUMS(first_item, x = across(x); if (get_local_id(0) == 0) data[get_global_id(0)] = x)
+SUMS(first_lane, x = across(x); if (LANE == 0) data[get_global_id(0) + get_group_id(1)] = x)
+SUMS(only_an_index, x = across(x + get_local_id(1) + get_group_id(1)))
 
 kernel void two_rounds(global int *data) {
   local int sums[32];
@@ -52,7 +73,7 @@ REQUIRES(32) kernel void scans(global int *data) {
 @pytest.fixture(scope="module")
 def program(build):
     """It is long enough to be built in pieces, which are then linked."""
-    return build(SOURCE + "".join(f"SUMS(more_{n}, x = across(x))" for n in range(3)), std="CL3.0")
+    return build(SOURCE, std="CL3.0")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +87,12 @@ def program(build):
         "wide_butterfly": 64,
         "in_a_helper": 32,
         "clusters": 4,
-        **dict.fromkeys(["plain", "asks", "by_macro", "by_argument"], 1),
+        "pairs": 2,
+        "cut_ids_of_a_wave": 64,
+        **dict.fromkeys(["through_a_wrapper", "lane_by_lane", "cut_ids", "strides"], 32),
+        **dict.fromkeys(["shared_loop", "first_item", "first_lane", "asks_in_vain"], 32),
+        **dict.fromkeys(["plain", "asks", "by_macro", "by_argument", "from_the_first", "adds_its_part"], 1),
+        **dict.fromkeys(["lanes_by_macro", "cut_by_macro", "strides_by_macro", "only_an_index", "guards"], 1),
     }.items(),
 )
 def test_each_kernel_of_a_program_sums_over_the_lanes_that_it_needs(program, name, together):
