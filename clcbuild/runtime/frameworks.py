@@ -51,10 +51,16 @@ class _Torch:
         )
         self._known: dict[tuple[Any, ...], tuple[Traits, int, bool, Any]] = {}
         self._has_other_streams = False
+        # These are private, and cost a fraction of the public ways to ask. Without one, its check is left out.
+        self._count_modes = getattr(torch._C, "_len_torch_dispatch_stack", int)
+        self._is_jit_tracing = getattr(torch._C, "_is_tracing", bool)
+        self._forward_mode: Any = getattr(torch.autograd, "forward_ad", None)
 
     def read(self, tensor: Any) -> Found:
         if tensor.requires_grad and self._records_gradients():
             raise ValueError(NEEDS_GRADIENT)
+        if self._count_modes() or self._is_jit_tracing() or getattr(self._forward_mode, "_current_level", -1) >= 0:
+            self._check_watchers(tensor)
         if tensor.is_cpu:
             index = stream = None
         elif tensor.is_cuda:
@@ -75,6 +81,16 @@ class _Torch:
         if current is not None and self._has_other_streams:
             tensor.record_stream(current)  # The allocator knows only the stream that it was made on.
         return tensor, address, its_traits
+
+    def _check_watchers(self, tensor: Any) -> None:
+        """These follow the operations on real tensors, and would miss a launch without a word."""
+        if self._is_jit_tracing():
+            raise TypeError("is being traced by torch.jit.trace, which cannot record a kernel; use torch.export")
+        if self._forward_mode.unpack_dual(tensor).tangent is not None:
+            raise ValueError(NEEDS_GRADIENT)
+        proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if proxies and proxies.get_proxy_mode():  # That of make_fx.
+            raise Traced
 
     def _describe(self, tensor: Any, key: tuple[Any, ...]) -> tuple[Traits, int, bool, Any]:
         torch, (dtype, shape, index, stream, _) = self._torch, key

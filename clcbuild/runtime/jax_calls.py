@@ -103,7 +103,10 @@ def _slot(place: int, parameter: abi.Parameter, value: Any) -> tuple[_Slot | Non
         value = jax.numpy.asarray(value)
         return _Slot(place, value.shape, value.dtype, True, False, False, None), value
     image = (value.order, value.type) if type(value).__name__ == "Image" and parameter.kind == abi.IMAGE else None
-    value = value.array if image or type(value).__name__ == "Strided" else value
+    is_strided = type(value).__name__ == "Strided"
+    value = value.array if image or is_strided else value
+    if is_strided and isinstance(value, numpy.ndarray) and not value.flags.c_contiguous:
+        raise ValueError("would lose its strides, since XLA packs each array; pass it without Strided")
     is_fresh = isinstance(value, jax.ShapeDtypeStruct)
     if not (is_fresh or isinstance(value, jax.Array | numpy.ndarray)):
         raise TypeError(f"must be an array of JAX or NumPy, or a jax.ShapeDtypeStruct, not {type(value).__name__}")

@@ -66,4 +66,6 @@ def arranger(places: list[int]) -> Arrange:
 def _suggestion(name: str, known: Sequence[str]) -> str:
     import difflib
 
+    if name in known:  # Only `kernel.jax` lets a launch keyword through, and only `stream`.
+        return "; under JAX a kernel runs on XLA's stream"
     return "".join(f"; did you mean {close!r}?" for close in difflib.get_close_matches(name, known, 1))

@@ -11,7 +11,10 @@ STAND_INS = frozenset({"FakeTensor", "FunctionalTensor", "SymInt", "SymFloat", "
 
 
 class Traced(Exception):
-    """Raised in reading an argument that is one of `STAND_INS`."""
+    """Raised in reading a tensor or number that PyTorch is tracing. A plain call catches it."""
+
+    def __str__(self) -> str:
+        return "PyTorch is tracing an argument, and can record only a plain call of a kernel"
 
 
 def is_traced() -> bool:

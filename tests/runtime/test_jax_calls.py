@@ -103,12 +103,14 @@ def test_denormal_numbers_survive_on_xlas_threads(kernels):
 
 def test_bad_calls_raise_as_they_are_traced(kernels):
     x = jnp.ones(4)
-    times = kernels.ops.variant(T=x.dtype).times.jax
+    times, gaps = kernels.ops.variant(T=x.dtype).times.jax, kernels.Strided(np.ones(8, np.float32)[::2])
     for call, error, problem in [
         (lambda: times(x, x, x.astype(int), global_size=4), TypeError, r"\*b' must hold float, not int"),
         (lambda: times(x, like(x), x, global_size=4), TypeError, r"\*a' must be an array, since the kernel only reads"),
         (lambda: times(x, x, [1.0], global_size=4), TypeError, "must be an array of JAX or NumPy"),
         (lambda: times(x, x, np.ones(4), global_size=4), TypeError, "which JAX would narrow"),
+        (lambda: times(x, x, gaps, global_size=4), ValueError, "would lose its strides"),
+        (lambda: times(x, x, x, global_size=4, stream=0), TypeError, "no parameter 'stream'; .* XLA's stream"),
         (lambda: times(x, x, global_size=4), TypeError, "takes 3 arguments, not 2"),
         (lambda: times(x, x, x, global_size=4, local_size=3), ValueError, "does not divide"),
         (lambda: times(x, x, x, global_size=x.astype(int).sum()), TypeError, "global_size must be an integer"),

@@ -193,3 +193,26 @@ def test_no_framework_is_imported_for_a_plain_call(built):
         assert y[0] == 9 and not {{"torch", "jax", "numpy"}} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], cwd=folder.parent, check=True)
+
+
+def squared(kernels, x):
+    kernels.ops.times(out := torch.zeros_like(x), x, x, global_size=3)
+    return out
+
+
+def test_make_fx_records_a_call_on_real_tensors(kernels):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    graph = make_fx(lambda x: squared(kernels, x))(torch.ones(3))
+    assert graph(torch.tensor([2.0, 3.0, 4.0])).tolist() == [4, 9, 16]
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.*deprecated")
+def test_what_would_miss_a_call_is_refused(kernels):
+    x, forward_mode = torch.ones(3), torch.autograd.forward_ad
+    with pytest.raises(TypeError, match=r"torch\.jit\.trace, which cannot record a kernel"):
+        torch.jit.trace(lambda x: squared(kernels, x), x)
+    with forward_mode.dual_level():
+        assert squared(kernels, 2 * x).tolist() == [4, 4, 4]
+        with pytest.raises(ValueError, match="requires a gradient"):
+            squared(kernels, forward_mode.make_dual(x, x))
