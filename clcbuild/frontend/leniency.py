@@ -48,6 +48,7 @@ _ADVICE = {
     r"(?:incompatible type|invalid operands|arithmetic or pointer type).*float8_e\dm\d|float8_e\dm\d.*arithmetic": (
         "float8 only holds a number; use convert_float(x), and convert_float8_e4m3(x) or its kin to go back"
     ),
+    r"undeclared identifier 'convert_bfloat16\w*_sat": "as with `float`, a conversion to bfloat16 has no `_sat`",
     "unknown type name '(?:template|class|namespace|constexpr|using)'": (
         'for C++, end the file\'s name in .clcpp, or set std = "CLC++2021"'
     ),

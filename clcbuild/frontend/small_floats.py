@@ -19,8 +19,9 @@ _WIDENING = re.compile(
     r"convert_(?:u?(?:char|short|int|long)|half|double)\w*|convert_float\d*_rt.|(?:native_|half_)?(?:"
     r"a?(?:sin|cos|tan)(?:h|pi)?|atan2(?:pi)?|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow[nr]?|rootn|r?sqrt|cbrt|hypot|"
     r"erfc?|[lt]gamma|recip|divide|ceil|floor|rint|round|trunc|fabs|copysign|sign|f?min|f?max|clamp|fdim|fmod|"
-    r"remainder|fma|mad|mix|ldexp|(?:smooth)?step|dot|is(?:nan|inf|finite)|signbit)|"
-    r"(?:sub|work)_group_(?:reduce|scan|broadcast|shuffle)\w*"
+    r"remainder|fma|mad|mix|ldexp|(?:smooth)?step|dot|is(?:nan|inf|finite)|signbit|(?:max|min)mag|i?logb|degrees|"
+    r"radians|length|distance|normalize)|"
+    r"(?:sub|work)_group_(?:non_uniform_|clustered_)?(?:reduce|scan|broadcast|shuffle|rotate)\w*"
 )
 
 

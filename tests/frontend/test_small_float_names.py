@@ -18,6 +18,7 @@ def test_the_types_are_in_every_std_beside_the_standard_overloads(build, std, ca
       vstore2(convert_float2(small) + convert_float2(vload2(0, n)), 0, out);
       out[2] = as_uchar2(small).y + convert_int_rtp(as_float8_e4m3((uchar)0x39));
       out[3] = exp2(x[1]) + fmax(x[0], 2.5f) + dot(pair, pair) + min(x[0], x[1]);
+      out[3] += maxmag(x[0], x[1]) - sub_group_non_uniform_reduce_max(x[1]);
 #ifndef __cplusplus
       out[3] += min(n[0], 0u);
 #endif
@@ -46,6 +47,7 @@ def test_a_programs_own_type_or_vector_of_such_a_name_wins(build):
     [
         ("bfloat16 x = 1;\nmissing(x);", "cpu", r"^(?!.*bfloat16').*main.cl:2:.*'missing'"),
         ("float8_e5m2 x = {0}; float y = x;", "cpu", "incompatible type.*note: float8 only holds a number"),
+        ("bfloat16 x = convert_bfloat16_sat(1);", "cpu", "note: as with `float`, .* has no `_sat`"),
         ("bfloat16 x;", "r600:cedar", "this arch does not support bfloat16"),
         ("float8_e4m3 x;", "opencl", "an OpenCL device's compiler has no bfloat16 or float8"),
     ],
