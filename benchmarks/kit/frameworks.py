@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from compiled import Device, blas
 
-import traced
 from machine import Machine, Part, Unavailable, optional
 
 _STEPS = 20  # Enough for the later calls to take the shortcut.
@@ -208,4 +207,3 @@ def parts(machine: Machine) -> Iterator[Part]:
             if not method.startswith("_"):
                 check = getattr(framework, method)
                 yield f"{name}, {check.__doc__}", check
-    yield from traced.parts(machine)

@@ -29,7 +29,7 @@ SECTIONS = {
     "arguments": 40,
     "arrays": 20,
     "lanes": 10,
-    "frameworks": 80,
+    "frameworks": 30,
     "launches": 60,
     "questions": 30,
     "emulator": 30,
@@ -38,6 +38,7 @@ SECTIONS = {
     "operators": 35,
     "throughput": 60,
     "portable": 15,
+    "traced": 50,  # Last, since PyTorch's compiler may need what the others have left.
 }
 _STARTING = "@part"
 

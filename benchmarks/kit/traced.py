@@ -21,7 +21,7 @@ def _host_view(machine: Machine) -> bool:
     return bool((whole[2, 1:5] == 2).all() and whole.sum() == 8)
 
 
-def _torch(machine: Machine, mode: str) -> bool:
+def _torch(machine: Machine, **options: str) -> bool:
     """y ends at zero only if PyTorch's operations and ours ran in order. Only its first row is written."""
     torch = optional("torch")
     if not hasattr(torch, "compile") or (machine.kind != "cpu" and not torch.cuda.is_available()):
@@ -35,7 +35,7 @@ def _torch(machine: Machine, mode: str) -> bool:
         return y[0, :n]
 
     torch.compiler.reset()
-    function = torch.compile(steps, fullgraph=True, mode=mode)
+    function = torch.compile(steps, fullgraph=True, dynamic=True, **options)
     device = "cpu" if machine.kind == "cpu" else f"cuda:{machine.ordinal}"
     return not any(function(torch.ones(size, device=device)).any() for size in (_SIZE, 1000, 300) for _ in range(4))
 
@@ -75,8 +75,9 @@ def _jax_in_order(machine: Machine, traced: bool) -> bool:
 
 def parts(machine: Machine) -> Iterator[Part]:
     yield "NumPy, a reversed view with gaps", functools.partial(_host_view, machine)
-    yield "PyTorch, compiled with changing sizes", functools.partial(_torch, machine, "default")
-    yield "PyTorch, compiled into a graph of the GPU's", functools.partial(_torch, machine, "reduce-overhead")
     yield "JAX, an input that is still being computed", functools.partial(_jax_input, machine)
     yield "JAX, on XLA's stream under jit", functools.partial(_jax_in_order, machine, False)
     yield "JAX, with a traced number under vmap", functools.partial(_jax_in_order, machine, True)
+    yield "PyTorch, compiled with changing sizes", functools.partial(_torch, machine, backend="aot_eager")
+    # Inductor takes long, so it compiles once. It runs its code plainly for each size before it makes a graph of it.
+    yield "PyTorch, compiled into a graph of the GPU's", functools.partial(_torch, machine, mode="reduce-overhead")

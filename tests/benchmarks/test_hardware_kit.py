@@ -103,7 +103,8 @@ def on_stand_in(kit, kind, *sections, **settings):
 
 
 def test_it_runs_on_the_stand_in_driver(kit):
-    report = on_stand_in(kit, "cuda", "arguments", "arrays", "lanes", "frameworks", "launches", "questions", "accuracy")
+    sections = "arguments", "arrays", "lanes", "frameworks", "launches", "questions", "accuracy", "traced"
+    report = on_stand_in(kit, "cuda", *sections)
     assert len(re.findall(r"(?m)^ok ", report)) == 48
     assert "the largest grid: [2147483647, 65535, 65535]" in report
     assert "does CUDA load a parameter marked .ptr .global: yes" in report
