@@ -70,7 +70,7 @@ def test_the_package_needs_only_the_standard_library_and_writes_nothing(folder, 
         main.reverse(values, Local(16), global_size=4, local_size=4)
         assert devices()[0].usable and "void reverse(" in pydoc.render_doc(main.reverse)
         for name in os.listdir(os.path.join(sys.path[0], "kernels", "_runtime")):
-            if not name.startswith(("__", "torch_")):  # The latter are loaded only once the caller has PyTorch.
+            if not name.startswith(("__", "torch_", "jax_")):  # A framework's are loaded only for its users.
                 importlib.import_module("kernels._runtime." + name.removesuffix(".py"))
         print(*values)
     """
