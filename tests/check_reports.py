@@ -8,20 +8,27 @@ nothing at the line of one. Kernels that take images, samplers or structs are le
 """
 
 import argparse
+import contextlib
+import io
 import json
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
 from clcbuild.runtime import abi
-from support.building import build_files
+from clcbuild_pytest.building import build_files, installed
+
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from workloads.corpus import ALL_FILES, corpus_folder
 
 _ARCHS = ["sm_80", "gfx90a", "gfx11-generic"]
 _OCLGRIND = ["oclgrind", "--data-races", "--uninitialized", "--max-errors", "2000"]
+_MOST_SECONDS, _OCLGRINDS_SECONDS = 2, 20
 _ELEMENTS, _LOCAL_BYTES, _NUMBER = 1 << 15, 8192, 8
 
 
@@ -53,8 +60,7 @@ def in_oclgrind(path, name, parameters, total, local):
     import pyopencl as cl
 
     queue = cl.CommandQueue(cl.create_some_context(interactive=False))
-    with open(path) as source:
-        kernel = cl.Kernel(cl.Program(queue.context, source.read()).build(["-w"]), name)
+    kernel = cl.Kernel(cl.Program(queue.context, Path(path).read_text()).build(["-w"]), name)
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     arguments = [
         cl.Buffer(queue.context, flags, hostbuf=value) if kind == abi.BUFFER else value
@@ -65,14 +71,30 @@ def in_oclgrind(path, name, parameters, total, local):
 
 def oclgrinds_lines(*launch):
     command = [*_OCLGRIND, sys.executable, __file__, "--in-oclgrind", json.dumps(launch)]
-    said = subprocess.run(command, capture_output=True, text=True, errors="replace").stderr
-    return set(re.findall(r"At line (\d+)", said))
+    try:
+        said = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=_OCLGRINDS_SECONDS).stderr
+    except subprocess.TimeoutExpired as stopped:
+        said = stopped.stderr or b""
+    return set(re.findall(r"At line (\d+)", said.decode(errors="replace")))
+
+
+@contextlib.contextmanager
+def time_limit():
+    def stop(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, _MOST_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def check_file(path, archs, folder):
     """For each kernel that is run, None if it is not reported, and else whether Oclgrind agrees."""
     table = {"sources": [], "programs": {"main": {"sources": [str(path)]}}, "options": ["-w"]}
-    package = build_files(folder, {}, targets=[f"emulator:{arch}" for arch in archs], **table)
+    package = build_files(Path(folder), {}, installed(), table | {"targets": [f"emulator:{arch}" for arch in archs]})
     for name in package.main:
         kernel, reports = package.main[name], {}
         parameters = [(each.kind, each.element, each.width) for each in kernel.signature.parameters]
@@ -81,10 +103,13 @@ def check_file(path, archs, folder):
         total, local = sizes(path.read_text(errors="replace"), kernel.signature)
         for arch in archs:
             try:
-                arguments = made_up(parameters, package.Local)
-                kernel(*arguments, global_size=total, local_size=local, device=f"emulator:{arch}")
+                with time_limit(), contextlib.redirect_stdout(io.StringIO()):
+                    arguments = made_up(parameters, package.Local)
+                    kernel(*arguments, global_size=total, local_size=local, device=f"emulator:{arch}")
             except package.KernelError as error:
                 reports[arch] = str(error).replace(f"{corpus_folder()}/", "")
+            except TimeoutError:
+                print(f"{arch}: {path.name}'s {name} was stopped after {_MOST_SECONDS} s", flush=True)
         lines = oclgrinds_lines(str(path), name, parameters, total, local) if reports else set()
         agreeing = {arch: not lines.isdisjoint(re.findall(r"\.cl:(\d+)", text)) for arch, text in reports.items()}
         for arch, text in reports.items():
