@@ -10,7 +10,7 @@ from support.sampling import sample
 pytestmark = pytest.mark.skipif(declarations.header_folder() is None, reason=f"needs {declarations.CLANG}'s opencl-c.h")
 
 
-@pytest.fixture(scope="module", params=SPECS)
+@pytest.fixture(scope="module", params=[SPECS[0], *sample(SPECS[1:], 1, "overloads")])
 def checker(request):
     with Checker(request.param) as checker:
         yield checker

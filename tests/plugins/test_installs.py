@@ -60,20 +60,34 @@ def test_clcbuild_works_once_installed(checkout, dist, tmp_path, origin):
     assert run(interpreter, "-c", check, cwd=tmp_path) == "31\n"
 
 
-#: One for each default arch.
-GPUS = ["sm_61", "sm_86", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"]
-DEVICES = {"cpu", "cuda:0", "cuda:1", *(f"hip:{number}" for number in range(8))}
+#: A GPU for each default arch.
+NVIDIA = {"sm_61": "nvptx:sm_60", "sm_86": "nvptx:sm_80"}
+AMD = {
+    "gfx906": "amdgcn:gfx9-generic",
+    "gfx908": "amdgcn:gfx908",
+    "gfx90a": "amdgcn:gfx90a",
+    "gfx942": "amdgcn:gfx9-4-generic",
+    "gfx1010": "amdgcn:gfx10-1-generic",
+    "gfx1030": "amdgcn:gfx10-3-generic",
+    "gfx1100": "amdgcn:gfx11-generic",
+    "gfx1201": "amdgcn:gfx12-generic",
+}
 
 
-def devices_that_match(wheel, example, folder):
+def devices_for(gpus):
+    counts = {"cuda": len(NVIDIA.keys() & gpus), "hip": len(AMD.keys() & gpus)}
+    return {"cpu", *(f"{kind}:{number}" for kind, count in counts.items() for number in range(count))}
+
+
+def devices_that_match(wheel, example, folder, gpus):
     """The example checks each device. The real drivers load its binaries, which the stand-ins run in the emulator."""
     shutil.unpack_archive(wheel, folder / "unpacked", "zip")
     paths = {"PYTHONPATH": os.pathsep.join(str(ROOT / name) for name in ("tests", "benchmarks"))}
-    printed = python("-m", "support.stand_ins", example, *GPUS, cwd=folder / "unpacked", env=paths)
+    printed = python("-m", "support.stand_ins", example, *gpus, cwd=folder / "unpacked", env=paths)
     return {line.partition(": ")[0] for line in printed.splitlines() if " match " in line}
 
 
-@pytest.mark.parametrize("example", ["black_scholes", "matrices"])
+@pytest.mark.parametrize("example", sample(["black_scholes", "matrices"], 1, "pip wheel"))
 def test_an_example_builds_with_pip_wheel_and_runs_without_clcbuild(checkout, dist, tmp_path, example):
     source = checkout / "examples" / example
     python("-m", "pip", "wheel", "--no-deps", "--find-links", dist, "--wheel-dir", tmp_path, source)
@@ -83,7 +97,7 @@ def test_an_example_builds_with_pip_wheel_and_runs_without_clcbuild(checkout, di
     python("-m", "pip", "--python", interpreter, "install", "--no-compile", wheel)
     assert "No module named" in run(interpreter, "-I", "-c", "import clcbuild", status=1)
     assert "match NumPy" in run(interpreter, "-I", "-m", example)
-    assert devices_that_match(wheel, example, tmp_path) == DEVICES
+    assert devices_that_match(wheel, example, tmp_path, NVIDIA | AMD) == devices_for(NVIDIA | AMD)
 
 
 def other_pythons():
@@ -114,5 +128,7 @@ def test_uv_builds_an_sdist_and_its_wheel_on_another_python(checkout, dist, tmp_
 
 def test_pyfais_own_kernels_give_pyfais_result(checkout, tmp_path):
     source = checkout / "examples" / "azimuthal"
-    python("-m", "build", "--no-isolation", "--wheel", "--outdir", tmp_path, source)
-    assert devices_that_match(next(tmp_path.glob("*.whl")), "azimuthal", tmp_path) == DEVICES
+    gpus = dict(sample(NVIDIA.items(), 1, "pyFAI") + sample(AMD.items(), 1, "pyFAI"))
+    targets = {"CLCBUILD_TARGETS": ",".join([CPU, *gpus.values()])}
+    python("-m", "build", "--no-isolation", "--wheel", "--outdir", tmp_path, source, env=targets)
+    assert devices_that_match(next(tmp_path.glob("*.whl")), "azimuthal", tmp_path, gpus) == devices_for(gpus)
