@@ -2,7 +2,8 @@
 
 At barrier number n it saves its live values in scratch memory and returns n; called with n as `RESUME`,
 it goes on from there. Inlined with a constant n, it is just the code up to the next barriers, in a loop over
-the work-items that LLVM can vectorise. Each saved value has an array of its own for the same reason.
+the work-items that LLVM can vectorise. Each saved value has an array of its own for the same reason. A gang keeps
+its values together, and what the whole group has in common is kept once, by the loop.
 """
 
 from __future__ import annotations

@@ -4,6 +4,8 @@ from clcbuild.runtime.abi import MAX_LOCAL_SIZE
 
 #: The largest alignment of an OpenCL C type.
 _ALIGNMENT = 128
+MARGIN = 128
+"""The bytes at both ends of local memory that idle lanes may read and write back. The driver leaves them too."""
 
 
 class Scratch:

@@ -15,7 +15,7 @@ from clcbuild_cpu.gangs.preparing import PREPARING_PASSES, flatten
 from clcbuild_cpu.gangs.steps import Unsupported
 from clcbuild_cpu.gangs.widths import NARROWEST
 from clcbuild_cpu.ranges import joins_groups
-from clcbuild_cpu.scratch import Scratch
+from clcbuild_cpu.scratch import MARGIN, Scratch
 from clcbuild_cpu.workers import Worker
 
 __all__ = ["CLEANING_PASSES", "PREPARING_PASSES", "add_gangs", "flatten", "has_tiles", "may_be_wide"]
@@ -72,7 +72,8 @@ def _gangs(plan: Plan, kernel: Kernel, item: Worker, *, tiled: bool) -> list[Wor
         if (needed := plan.lanes_needed(lanes)) > lanes:
             return []
         narrowest = lanes if is_always_full else max(needed, lanes // 4, _SHORTEST_ROW)
-        scratch = Scratch(item.scratch.size, abi.MAX_LOCAL_SIZE // min(narrowest, lanes // 2), has_records=True)
+        start = item.scratch.size and item.scratch.size + MARGIN
+        scratch = Scratch(start, abi.MAX_LOCAL_SIZE // min(narrowest, lanes // 2), has_records=True)
         name = f"gang.{lanes}.{kernel.signature.name}"
         return [Worker(name, scratch, lanes, narrowest, is_always_full, tiled, plan.in_unison)]
 

@@ -16,10 +16,10 @@ from clcbuild_cpu.gangs.pitches import Line
 from clcbuild_cpu.gangs.scattered import Scattered
 from clcbuild_cpu.gangs.steps import Step
 from clcbuild_cpu.gangs.writer import Mask, Writer
+from clcbuild_cpu.scratch import MARGIN
 
-_MARGIN = 128
-"""The driver leaves this many bytes at both ends of local memory."""
 _PAGE = 4096
+_PRIVATE, _GLOBAL, _CONSTANT, _LOCAL = range(4)
 
 _Way = tuple[list[Callable[[], Value]], Callable[[], Value | None]]
 
@@ -36,10 +36,7 @@ class Memory:
     def __init__(self, module: Module, out: Writer, accesses: Accesses, vectors: Vectors) -> None:
         self._out, self._accesses, self._addresses, self._vectors = out, accesses, accesses.addresses, vectors
         self._scattered = Scattered(module, out, accesses.addresses, vectors)
-        # LLVM takes it that a load which is wider than a variable cannot be of that variable.
-        has_variables = any(each.space == 1 for each in module.variables.values())
-        # AArch64 may have tags that guard every 16 bytes.
-        self._may_read_pages = vectors.is_x86 and not has_variables
+        self._has_variables = any(each.space == _GLOBAL for each in module.variables.values())
 
     def access(self, step: Step, mask: Mask) -> None:
         for access in self._accesses.of(step):
@@ -87,12 +84,12 @@ class Memory:
         is_safe = even if self._has_room(access) else out.all_of(even, out.is_full(mask))
         if access.shape in (Shape.SPACED, Shape.PITCHED):
             return [*self._if_consecutive(access, pitch, is_safe, window), ([lambda: is_safe], spaced)]
-        return [([lambda: is_safe, *[is_within_a_page] * (self._may_read_pages and is_safe != even)], window)]
+        return [([lambda: is_safe, *[is_within_a_page] * (self._may_overread(access) and is_safe != even)], window)]
 
     def _near_loads(self, access: Access, mask: Mask) -> list[_Way]:
         """Each eight lanes pick from the eight elements that start at the first one's."""
         out, address, firsts = self._out, access.address, range(0, self._out.lanes, 8)
-        if access.shape is not Shape.NEAR or not (self._may_read_pages or (self._vectors.is_x86 and address.is_own)):
+        if access.shape is not Shape.NEAR or not self._may_overread(access):
             return []
         spread = self._addresses.spread(address, out)
         index = spread.term.value
@@ -115,6 +112,16 @@ class Memory:
             return out.cast("bitcast", out.joined(parts), out.wide(access.values[0].type))
 
         return [([lambda: out.all_of(*checks)], picked)]
+
+    def _may_overread(self, access: Access) -> bool:
+        """Whether a load may take in more of a page than its active lanes ask for.
+
+        LLVM assumes that no load reaches past a variable, and AArch64 may have tags that guard every 16 bytes.
+        """
+        space = access.address.root.type.space
+        return self._vectors.is_x86 and (
+            space == _LOCAL or (space not in (_PRIVATE, _CONSTANT) and not self._has_variables)
+        )
 
     def _is_within_a_page(self, start: Value, size: int) -> Value:
         out = self._out
@@ -192,7 +199,7 @@ class Memory:
         """Whether it is harmless to read the inactive lanes' places, and to write back what they held."""
         if access.address.is_private or access.shape is Shape.PITCHED:
             return not access.address.varying
-        return access.address.is_own and abs(access.stride) * self._out.lanes <= _MARGIN
+        return access.address.is_own and abs(access.stride) * self._out.lanes <= MARGIN
 
     def _line(self, access: Access) -> Line | None:
         """It starts at a window's lowest address, or else at lane 0's."""

@@ -22,7 +22,8 @@ from clcbuild_cpu.turns import SYNCHRONISING, synchronises
 
 _MOST_INSTRUCTIONS = 2000
 """Past this, a kernel takes too long to compile twice."""
-_MOST_PRIVATE_BYTES = 4096
+_MOST_PRIVATE_BYTES = 32 << 10
+"""Of a gang. They are on the stack, and should fit the nearest cache."""
 _WORTH_NARROWING = 0.9
 _ALIGNED_STACK = '"stackrealign"'
 """Without it, many of the vectors that are spilled would straddle cache lines."""
@@ -53,7 +54,8 @@ class Plan:
             raise Unsupported("it has a loop that may wait for another work-item")
         kinds = sorted({each.model.element for _, each in everything if each.op in ("getelementptr", "alloca")})
         self._sizes = dict(zip(kinds, machine.sizes(module, kinds), strict=True))
-        if sum(self._sizes[each.model.element] for _, each in everything if each.op == "alloca") > _MOST_PRIVATE_BYTES:
+        self._private_bytes = sum(self._sizes[each.model.element] for _, each in everything if each.op == "alloca")
+        if widths.NARROWEST * self._private_bytes > _MOST_PRIVATE_BYTES:
             raise Unsupported("it has large private arrays")
         self._common = unison.common_phis(flow) if unison.barrier_blocks(flow) else None
         self.in_unison = self._common is not None
@@ -74,6 +76,8 @@ class Plan:
         lanes = widths.best(
             self._flow, self._accesses(widths.WIDEST).strides, costs.components(self._original.values())
         )
+        while lanes * self._private_bytes > _MOST_PRIVATE_BYTES:
+            lanes //= 2
         while lanes > widths.NARROWEST and self._accesses(lanes).has_scattered():
             if 2 * self._costs(lanes // 2).together > _WORTH_NARROWING * self._costs(lanes).together:
                 break

@@ -80,6 +80,11 @@ kernel void tickets(global int *out, global int *total) {
   out[I] = atomic_inc(&next);
   atomic_add(total, 2);
 }
+#define EIGHT(n) n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
+constant int steps[32] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24)};
+kernel void short_table(global int *out, int start) {
+  if (I + start < 32) out[I] = steps[I + start];
+}
 kernel void unreached(global int *out, global const int *missing, int zero) {
   out[I] = I > 1000 ? *missing + 7 / zero : I;
 }
@@ -259,6 +264,12 @@ def test_a_branch_that_no_lane_takes_is_not_run(program):
     out = np.zeros(64, np.int32)
     program.unreached(out, None, 0, global_size=64)
     assert_array_equal(out, np.arange(64))
+
+
+def test_a_gang_may_reach_past_the_end_of_a_table(program):
+    out = np.zeros(32, np.int32)
+    program.short_table(out, 5, global_size=32)
+    assert out.tolist() == [*range(5, 32), *[0] * 5]
 
 
 def test_a_required_size_may_end_inside_a_gang(program):
