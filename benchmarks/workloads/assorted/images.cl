@@ -117,3 +117,23 @@ kernel void block_dct(global float *out, global const float *in, constant float 
   for (int k = 0; k < 8; k++) sum += basis[y * 8 + k] * rows[k * 8 + x];
   out[i] = sum;
 }
+
+// Erodes a mask with a square, whose loops are cut short at the edges.
+kernel void erosion(global uchar *out, global const uchar *in, int width, int height, int radius) {
+  int x = get_global_id(0), y = get_global_id(1);
+  uchar least = 255;
+  for (int row = max(y - radius, 0); row <= min(y + radius, height - 1); row++)
+    for (int column = max(x - radius, 0); column <= min(x + radius, width - 1); column++)
+      least = min(least, in[row * width + column]);
+  out[y * width + x] = least;
+}
+
+// From planes of luma and of half as fine chroma to interleaved colours.
+kernel void planes_to_rgb(global uchar *out, global const uchar *planes, int width, int height) {
+  int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
+  global const uchar *chroma = planes + width * height + y / 2 * width + (x & ~1);
+  int luma = 298 * (planes[i] - 16) + 128, u = chroma[0] - 128, v = chroma[1] - 128;
+  out[3 * i] = clamp((luma + 409 * v) >> 8, 0, 255);
+  out[3 * i + 1] = clamp((luma - 100 * u - 208 * v) >> 8, 0, 255);
+  out[3 * i + 2] = clamp((luma + 516 * u) >> 8, 0, 255);
+}

@@ -105,3 +105,21 @@ def block_dct() -> Problem:
         return [(basis @ blocks @ basis.T).swapaxes(1, 2).reshape(image.shape)]
 
     return Problem((np.zeros_like(image), image, basis, *ints(1024)), (1024, 768), (8, 8), expected, 1e-5)
+
+
+@case(FILE, held_out=True)
+def erosion() -> Problem:
+    image = integers(256, np.uint8, 512, 640)
+    return _filter(image, (16, 16), lambda: _windows(image, 5).min(axis=(2, 3)), more=[2])
+
+
+@case(FILE, held_out=True)
+def planes_to_rgb() -> Problem:
+    planes = integers(256, np.uint8, 1080, 1280)
+
+    def expected():
+        u, v = (planes[720:, first::2].repeat(2, axis=0).repeat(2, axis=1).astype(int) - 128 for first in (0, 1))
+        luma = 298 * (planes[:720].astype(int) - 16) + 128
+        return [(np.stack([luma + 409 * v, luma - 100 * u - 208 * v, luma + 516 * u], axis=2) >> 8).clip(0, 255)]
+
+    return Problem((np.zeros((720, 1280, 3), np.uint8), planes, *ints(1280, 720)), (1280, 720), (32, 8), expected)

@@ -74,3 +74,19 @@ kernel void hadamard(global float *out, global const float *in) {
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int i = t; i < 512; i += 256) out[start + i] = values[i];
 }
+
+// Sorts each group's values by exchanging neighbours, odd and even pairs in turn.
+kernel void odd_even_sort(global float *out, global const float *in) {
+  local float values[256];
+  int t = get_local_id(0);
+  values[t] = in[get_global_id(0)];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int phase = 0; phase < 256; phase++) {
+    if (t % 2 == phase % 2 && t < 255 && values[t] > values[t + 1]) {
+      float larger = values[t];
+      values[t] = values[t + 1], values[t + 1] = larger;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  out[get_global_id(0)] = values[t];
+}

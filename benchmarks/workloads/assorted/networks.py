@@ -32,7 +32,13 @@ def tree_scan() -> Problem:
     return _by_rows(rows, lambda: rows.cumsum(axis=1) - rows)
 
 
-@case(FILE, held_out=True)
+@case(FILE)
 def hadamard() -> Problem:
     rows = reals(1024, 512, low=-1)
     return _by_rows(rows, lambda: rows @ functools.reduce(np.kron, [np.array([[1.0, 1], [1, -1]])] * 9), 1e-5)
+
+
+@case(FILE, held_out=True)
+def odd_even_sort() -> Problem:
+    rows = reals(64, 256)
+    return _by_rows(rows, lambda: np.sort(rows))

@@ -98,3 +98,15 @@ kernel void ray_depth(global float *out, global const float4 *spheres, int count
   }
   out[y * side + x] = depth;
 }
+
+static double2 swing(double2 state) { return (double2)(state.y, (1 - state.x * state.x) * state.y - state.x); }
+
+// Van der Pol's oscillator, by the classic method of Runge and Kutta.
+kernel void oscillators(global double2 *out, global const double2 *in, int steps) {
+  double2 state = in[get_global_id(0)];
+  for (int step = 0; step < steps; step++) {
+    double2 a = swing(state), b = swing(state + 0.01 * a), c = swing(state + 0.01 * b), d = swing(state + 0.02 * c);
+    state += 0.02 / 6 * (a + 2 * (b + c) + d);
+  }
+  out[get_global_id(0)] = state;
+}

@@ -98,3 +98,20 @@ def ray_depth() -> Problem:
 
     arguments = np.zeros((side, side), np.float32), spheres, *ints(len(spheres), side)
     return Problem(arguments, (side, side), (8, 8), expected, 1e-3, outliers=1e-3)  # A ray may graze a sphere.
+
+
+@case(FILE, held_out=True)
+def oscillators() -> Problem:
+    starts = reals(8192, 2).astype(float)
+
+    def swing(state):
+        return np.stack([state[1], (1 - state[0] ** 2) * state[1] - state[0]])
+
+    def expected():
+        state = starts.T
+        for _ in range(100):
+            c = swing(state + 0.01 * (b := swing(state + 0.01 * (a := swing(state)))))
+            state = state + 0.02 / 6 * (a + 2 * (b + c) + swing(state + 0.02 * c))
+        return [state.T]
+
+    return Problem((np.zeros_like(starts), starts, *ints(100)), (len(starts),), (64,), expected, 1e-12)

@@ -52,7 +52,7 @@ def bsort_all() -> Problem:
     return Problem((rows.copy(), LocalBytes(4 * 1024)), (128 * 128,), (128,), lambda: [signs * np.sort(signs * rows)])
 
 
-@case("gputools/convolve/kernels/convolve.cl", held_out=True, outputs=(2,))
+@case("gputools/convolve/kernels/convolve.cl", outputs=(2,))
 def convolve2d_buf() -> Problem:
     image, weights = reals(384, 512), reals(5, 5)
 
@@ -62,7 +62,7 @@ def convolve2d_buf() -> Problem:
     return Problem((image, weights, np.zeros_like(image), *ints(5, 5)), (512, 384), (16, 16), expected, 1e-5)
 
 
-@case(f"{SILX}/linalg.cl", held_out=True, outputs=(1,))
+@case(f"{SILX}/linalg.cl", outputs=(1,))
 def kern_gradient2D() -> Problem:
     image = reals(768, 1024)
 
@@ -72,7 +72,7 @@ def kern_gradient2D() -> Problem:
     return Problem((image, np.zeros((768, 1024, 2), np.float32), *ints(1024, 768)), (1024, 768), (32, 8), expected)
 
 
-@case(f"{SILX}/sift/preprocess.cl", held_out=True, outputs=(1,))
+@case(f"{SILX}/sift/preprocess.cl", outputs=(1,))
 def rgb_to_float() -> Problem:
     pixels = integers(256, np.uint8, 1024, 1024, 3)
     arguments = pixels, np.zeros((1024, 1024), np.float32), *ints(1024, 1024)

@@ -81,6 +81,9 @@ class Flow:
     def first(self, labels: Iterable[str]) -> str:
         return min(labels, key=self.place.__getitem__)
 
+    def is_latch(self, label: str) -> bool:
+        return any(self.place[target] <= self.place[label] for target in self.successors[label])
+
     def ahead(self, labels: Iterable[str]) -> set[str]:
         """Those blocks, and all that can follow them."""
         found = set(labels)

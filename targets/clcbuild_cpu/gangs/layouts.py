@@ -2,8 +2,25 @@
 
 from __future__ import annotations
 
-from clcbuild.ir import Value
+from collections.abc import Iterable
+
+from clcbuild.ir import I8, I64, Type, Value, constant
+from clcbuild_cpu.gangs.steps import bits
 from clcbuild_cpu.gangs.writer import Writer
+
+
+def load(out: Writer, scalar: Type, start: Value, firsts: Iterable[int]) -> Value:
+    """A vector from each of those elements on, end to end. LLVM takes apart one whose length is no power of two."""
+    places = (out.gep(I8, start, constant(I64, first * bits(scalar) // 8)) for first in firsts)
+    return out.joined([out.load(out.wide(scalar), place, align=1) for place in places])
+
+
+def store(out: Writer, elements: Value, start: Value, length: int) -> None:
+    """The first so many, likewise in pieces."""
+    piece = length & -length
+    for first in range(0, length, piece):
+        place = out.gep(I8, start, constant(I64, first * bits(elements.type.scalar) // 8))
+        out.store(out.shuffle(range(first, first + piece), elements), place, align=1)
 
 
 def components(out: Writer, elements: Value, count: int) -> list[Value]:
@@ -15,9 +32,11 @@ def components(out: Writer, elements: Value, count: int) -> list[Value]:
 
 
 def elements(out: Writer, components: list[Value]) -> Value:
+    """For three components, the vector is padded to the length of four."""
     lanes, count = out.lanes, len(components)
     if not _is_square(components[0], count):
-        return out.shuffle((at * lanes + lane for lane in range(lanes) for at in range(count)), out.joined(components))
+        places = [at * lanes + lane for lane in range(lanes) for at in range(count)]
+        return out.shuffle(places + places[:lanes] * (count == 3), out.joined(components))
     order = (lane % 4 * lanes + lane // 4 * 4 + at for lane in range(lanes) for at in range(4))
     return out.shuffle(order, out.joined(_transposed(out, components)))
 

@@ -21,7 +21,8 @@ from clcbuild_cpu.scratch import MARGIN
 _PAGE = 4096
 _PRIVATE, _GLOBAL, _CONSTANT, _LOCAL = range(4)
 
-_Way = tuple[list[Callable[[], Value]], Callable[[], Value | None]]
+_Action = Callable[[], Value | None]
+_Way = tuple[list[Callable[[], Value]], _Action]
 
 
 def _runs_up(access: Access) -> bool:
@@ -130,16 +131,13 @@ class Memory:
     def _window(self, access: Access, start: Value) -> list[Value]:
         out, scalar, count = self._out, access.values[0].type, len(access.values)
         step = abs(access.stride) // access.size
-        if step == count:
-            elements = out.load(ir.vector(count * out.lanes, scalar), start, align=1)
+        # The last vector is moved back, so that it ends with the last lane's element.
+        last, gap = (step - 1) * out.lanes, step - count
+        elements = layouts.load(out, scalar, start, [*range(0, last, out.lanes), last - gap])
+        if not gap:
             return [self._in_order(access, each) for each in layouts.components(out, elements, count)]
-        # The second half is moved back, so that it ends with the last lane's element.
-        half, gap = step * out.lanes // 2, step - count
-        halves = [
-            out.load(ir.vector(half, scalar), self._at(start, at * access.size), align=1) for at in (0, half - gap)
-        ]
-        places = [lane * step + gap * (2 * lane >= out.lanes) for lane in range(out.lanes)]
-        return [out.shuffle((place + component for place in places), *halves) for component in range(count)]
+        orders = (range(component, step * out.lanes, step) for component in range(count))
+        return [out.shuffle((place + gap * (place >= last) for place in order), elements) for order in orders]
 
     def _store(self, access: Access, mask: Mask) -> None:
         line = self._line(access)
@@ -150,11 +148,14 @@ class Memory:
         out, scalar, count, (start, pitch, even) = self._out, access.values[0].type, len(access.values), line
         elements = layouts.elements(out, [self._in_order(access, out.vector(each)) for each in access.values])
 
-        def whole() -> Value:
-            return out.store(elements, start, align=1)
+        def whole() -> None:
+            layouts.store(out, elements, start, count * out.lanes)
 
-        def half() -> Value:
-            return out.store(out.shuffle(range(elements.type.lanes // 2), elements), start, align=1)
+        def half() -> None:
+            layouts.store(out, elements, start, count * out.lanes // 2)
+
+        def unpadded() -> Value:
+            return out.shuffle(range(count * out.lanes), elements)
 
         def spaced() -> None:
             for lane, place in enumerate(self._places(start, pitch)):
@@ -170,11 +171,11 @@ class Memory:
 
         def blend() -> Value:
             # Were it not volatile, LLVM would make this a masked store, which is ten times as slow on some processors.
-            old = out.load(elements.type, start, align=1, flags=("volatile",))
-            return out.store(out.op("select", flags(), elements, old), start, align=1)
+            old = out.load((new := unpadded()).type, start, align=1, flags=("volatile",))
+            return out.store(out.op("select", flags(), new, old), start, align=1)
 
         def masked() -> Value:
-            return out.call("llvm.masked.store", VOID, elements, start, flags())
+            return out.call("llvm.masked.store", VOID, unpadded(), start, flags())
 
         is_private = access.address.is_private and self._has_room(access)
         is_safe = even if is_private and mask.is_alone else out.all_of(even, out.is_full(mask))
@@ -189,7 +190,7 @@ class Memory:
         halves: list[_Way] = [([lambda: out.all_of(even, out.op("icmp eq", mask.word, 0xFFFF))], half)] * has_halves
         return [([lambda: is_safe], whole), *halves, *(([lambda: even], each) for each in partly)]
 
-    def _if_consecutive(self, access: Access, pitch: Value, is_safe: Value, action: Callable[[], Value]) -> list[_Way]:
+    def _if_consecutive(self, access: Access, pitch: Value, is_safe: Value, action: _Action) -> list[_Way]:
         """A pitch is often an argument for which most callers give 1."""
         if access.shape is not Shape.PITCHED or abs(access.address.varying[0].scale) > access.stride:
             return []

@@ -10,7 +10,7 @@ from clcbuild.ir import Function, Module, attribute
 from clcbuild.llvm import Machine
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.barriers import SUSPEND
-from clcbuild_cpu.gangs import components, costs, fission, hoisting, unison, widths
+from clcbuild_cpu.gangs import choices, components, costs, fission, hoisting, unison, widths
 from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.preparing import simplified
@@ -42,7 +42,7 @@ class Plan:
             raise Unsupported("it is too large")
         self._kind_of_call = functools.cache(functools.partial(_kind_of_call, module))
         self._original = read(self._source, self._kind_of_call)
-        scalars = without_repeats(components.split(self._original))
+        scalars = without_repeats(choices.without_short_branches(components.split(self._original)))
         self._has_split_loop = (split := fission.split_loops(scalars)) is not scalars
         self._flow = flow = Flow(without_unused(split))
         hoisting.hoist_loads(flow)

@@ -39,7 +39,8 @@ class Scattered:
         kind = ir.vector(count * out.lanes, scalar)
         place = out.in_memory(ir.poison(kind), "elements")
         self._each_lane("load", access, spread, place, mask, is_consecutive)
-        return out.joined(layouts.components(out, out.load(kind, place, align=32), count))
+        elements = layouts.load(out, scalar, place, range(0, kind.lanes, out.lanes))
+        return out.joined(layouts.components(out, elements, count))
 
     def store(self, access: Access, mask: Mask, is_consecutive: Value) -> None:
         out = self._out

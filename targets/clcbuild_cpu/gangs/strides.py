@@ -30,6 +30,7 @@ class Strides:
         self.sources = {value: each for block in flow.code.values() for each in block for value in each.results}
         self._varying: dict[Value, int | None] = {LOCAL_IDS[0]: 1}
         self._unseen = set(self.sources)
+        self._bounds = self._find_bounds(flow)
         self.divergent: set[str] = set()
         self.schedule = flow.schedule(self.divergent)
         while self._propagate(flow):
@@ -99,6 +100,20 @@ class Strides:
                         changed = True
         return changed
 
+    def _find_bounds(self, flow: Flow) -> set[Value]:
+        """The values that loops' counters start from or are compared with."""
+        phis = [each for header in flow.headers for each in flow.code[header] if each.op == "phi"]
+        counters = {value for each in phis for value in (*each.results, *each.operands)}
+        tests = (each for each in self.sources.values() if each.op == "icmp" and not counters.isdisjoint(each.operands))
+        # What comes round a loop is no bound.
+        later = {
+            value
+            for each in phis
+            for value, label in zip(each.operands, each.labels, strict=True)
+            if flow.is_latch(label)
+        }
+        return counters.union(*(each.operands for each in tests)) - later
+
     def _find_inexact(self) -> set[Value]:
         inexact, size = {value for value, stride in self._varying.items() if stride is None}, -1
         while size < (size := len(inexact)):
@@ -120,7 +135,10 @@ class Strides:
         if kind.kind == "float" or not operands:
             return None
         if op == "select":
-            return self._of_select(*map(self.stride, operands))
+            condition, *choices = map(self.stride, operands)
+            # A filter's loop is cut short only at an edge.
+            is_bound = condition == 0 and 0 in choices and step.results[0] in self._bounds
+            return 0 if is_bound else self._of_select(condition, *choices)
         strides = [stride for stride in map(self.stride, operands) if stride is not None]
         if len(strides) < len(operands):
             return None

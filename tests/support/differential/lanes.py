@@ -160,6 +160,9 @@ class _Kernel:
         forms = ["{ # }", "{ # }", "if (<?>) { # }", "if (<?>) { # } else a ^= 5;"]
         forms.append("for (int k = <v>; k < <s>; k += 37) { a += in[k + 9000]; if (k > -99) { # } }")
         forms.append("for (int k = 0; k <= q % 3; k++) { a += in[i * 3] + out[i]; # if (p & 1) out[i] = a; }")
+        forms.append(
+            "for (int k = <?> ? <v> % 4 : 0, end = <?> ? x - 60 : 2; k < end && k < 5; k++) { a += in[i + 9 - k]; # }"
+        )
         return self._fill(self._pick(forms)).replace("#", text)
 
     def _sums(self, *_):

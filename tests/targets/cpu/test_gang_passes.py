@@ -5,7 +5,7 @@ import pytest
 from clcbuild.ir import I32, I64, PTR, Value
 from clcbuild.llvm import Machine
 from clcbuild_cpu import Cpu, Vectors, gangs
-from clcbuild_cpu.gangs import components, fission, hoisting, steps, unison
+from clcbuild_cpu.gangs import choices, components, fission, hoisting, steps, unison
 from clcbuild_cpu.gangs.accesses import Accesses, Shape
 from clcbuild_cpu.gangs.flow import EXIT, Flow
 from clcbuild_cpu.gangs.plan import Plan
@@ -189,6 +189,14 @@ def test_a_group_is_in_unison_if_only_its_arguments_decide_how_often_it_waits(bo
     )
     end = f"%more = icmp ult i32 %next, {bound}", "br i1 %more, label %loop, label %done", "done:"
     assert unison.common_phis(Flow(code("%loaded = load i32, ptr %p", "br label %loop", *loop, *end))) == common
+
+
+def test_an_index_that_a_short_branch_mirrors_keeps_its_stride():
+    branch = "%edge = icmp slt i32 %local.x, %n", "br i1 %edge, label %mirror, label %join"
+    mirror = "mirror:", "%back = sub i32 %n, %local.x", "br label %join"
+    before = code(*branch, *mirror, "join:", "%i = phi i32 [ %back, %mirror ], [ %local.x, %start ]")
+    flows = Flow(before), Flow(choices.without_short_branches(before))
+    assert [Strides(each, 16, {}).stride(Value(I32, "%i")) for each in flows] == [None, 1]
 
 
 def counted_loop(*body, phis=()):
