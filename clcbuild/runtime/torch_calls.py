@@ -96,7 +96,7 @@ class _Values:
         if isinstance(value, (bool, torch.SymBool)):
             return "constant", 1 if value else 0
         if isinstance(value, torch.Tensor):
-            return "tensor", self._number_of(value), value.dtype, value.requires_grad and torch.is_grad_enabled()
+            return self._tensor_form(value)
         if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)) and _symbolic.has_static_value(value):
             return "constant", _symbolic.guard_scalar(value)
         if isinstance(value, (int, torch.SymInt)):
@@ -119,13 +119,14 @@ class _Values:
         self.refused = True
         return "constant", None
 
-    def _number_of(self, tensor: Any) -> int:
-        """One that is passed twice stays one, or else a compiler might let the kernel write to a copy of it."""
-        for number, known in enumerate(self.tensors):
-            if known is tensor:
-                return number
+    def _tensor_form(self, tensor: Any) -> Form:
+        """Its number, dtype, need of a gradient, and the number of the first tensor that may be the same.
+
+        They are not merged, since in a traced `backward` an output `is` its gradient.
+        """
         self.tensors.append(tensor)
-        return len(self.tensors) - 1
+        first = next(number for number, known in enumerate(self.tensors) if known is tensor)
+        return "tensor", len(self.tensors) - 1, tensor.dtype, tensor.requires_grad and torch.is_grad_enabled(), first
 
 
 @_runs_outside_the_trace
@@ -134,20 +135,22 @@ def _plan(kernel: Any, form: Form, names: tuple[str, ...], defines: tuple[str, .
     _, (_, *given), *rest = form
     count, leaves = len(given) - len(names), _leaves(form)
     samples = maker(_placed(form[1], leaves))([_sample(leaf) for leaf in leaves])
-    written = []
+    changed = set()
     try:
         compiled, _ = kernel._compiled.resolve(samples[:count], dict(zip(names, samples[count:], strict=True)))
         in_order = [given[place] for place in order(compiled.title, compiled.parameters, count, names)]
         places = written_by(compiled)
         for place, (parameter, argument) in enumerate(zip(compiled.parameters, in_order, strict=True)):
-            for tensor in _leaves(argument, ["tensor"]):
-                if tensor[3]:
+            for *_, needs_gradient, first in _leaves(argument, ["tensor"]):
+                if needs_gradient:
                     raise refusal(compiled.title, parameter, ValueError(NEEDS_GRADIENT))
-                if place in places and tensor not in written:
-                    written.append(tensor)
+                if place in places:
+                    changed.add(first)
     except (TypeError, ValueError) as error:
         return "", (), (), (type(error).__name__, str(error))
-    read = [tensor for tensor in dict.fromkeys(_leaves(form, ["tensor"])) if tensor not in written]
+    # One that is passed twice counts as written both times, or else a compiler might let the kernel write to a copy.
+    written = [tensor for tensor in _leaves(form, ["tensor"]) if tensor[-1] in changed]
+    read = [tensor for tensor in _leaves(form, ["tensor"]) if tensor not in written]
     listed = [*written, *read, *_leaves(form, ["integer"]), *_leaves(form, ["real"])]
     whole = _placed(("tuple", ("tuple", *in_order), *rest), listed)
     call = json.dumps([reference_to(kernel._with(compiled, {})), places, defines, whole])

@@ -140,6 +140,25 @@ def test_a_gradient_takes_a_function_of_a_few_lines(kernels):
         kernels.ops.times.torch_operator(torch.empty(5), a, b, global_size=5)
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_compiled_backward_tells_its_gradient_from_the_saved_output(kernels, in_place):
+    class Exp(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(out := x.exp())
+            return out
+
+        @staticmethod
+        def backward(ctx, grad):
+            result = grad if in_place else torch.empty_like(grad)
+            kernels.ops.times(result, grad, *ctx.saved_tensors, global_size=3)
+            return result
+
+    x, weights = torch.randn(3, requires_grad=True), torch.tensor([2.0, 3.0, 4.0])
+    compiled(lambda x: (Exp.apply(x) * weights).sum())(x).backward()
+    assert torch.equal(x.grad, x.exp() * weights)
+
+
 def test_what_a_graph_cannot_hold_runs_between_two(kernels):
     def square(x, host):
         kernels.ops.times(host, x + 1, x + 1, global_size=2)
