@@ -12,7 +12,7 @@ from clcbuild.ir import BINARY, CASTS, DIVISIONS, I32, Function, Instruction, Mo
 from clcbuild.llvm import Machine
 from clcbuild.mangling import split_symbol
 from clcbuild.signatures import Kernel
-from clcbuild.sub_groups import own_functions
+from clcbuild.sub_groups import own_functions, sees_sub_groups
 from clcbuild_cpu.turns import MAYBE_LOCAL_SPACES
 
 _WARP, _WAVE = 32, 64
@@ -26,7 +26,7 @@ _IDS = (*_LOCAL_IDS, "get_global_id", "get_global_linear_id")
 _CLUSTERS = "sub_group_clustered_"
 _NAME_A_LANE = ("sub_group_shuffle", "sub_group_broadcast", "sub_group_non_uniform_broadcast", _CLUSTERS)
 #: A helper that leads to none of these need not be looked into.
-_OF_INTEREST = ("sub_group_", "get_")
+_OF_INTEREST = ("sub_group_", "get_sub_group_", "get_group_id", *_SIZES, *_COUNTS, *_IDS)
 
 _FOLDING = ("always_inliner", "sroa", "sccp", "simplify_cfg", "loop_rotate", "sccp", "simplify_cfg", "aggressive_dce")
 
@@ -34,8 +34,7 @@ _FOLDING = ("always_inliner", "sroa", "sccp", "simplify_cfg", "loop_rotate", "sc
 def assumed_size(module: Module, kernel: Kernel, machine: Machine) -> int:
     """A warp's size or a wave's, or 1 if the kernel seems to take any."""
     reached = own_functions(module, kernel)
-    names = [split_symbol(symbol)[0] for symbol in reached]
-    if not any(name.startswith(("sub_group_", _LANE, _SUB_GROUP)) for name in names):
+    if not any(_is_built_in(symbol, ("sub_group_", _LANE, _SUB_GROUP)) for symbol in reached):
         return 1
     folder = Machine(machine.arch, optimise=True)
     written = _with_helpers_to_inline(module, kernel, reached)
@@ -49,7 +48,7 @@ def assumed_size(module: Module, kernel: Kernel, machine: Machine) -> int:
         return 1
     if widths := _fixed_widths(function):
         return min(widths)
-    if _takes_a_group_for_one(function, names):
+    if _takes_a_group_for_one(function, reached):
         return _WAVE if kernel.signature.required_local_size == (_WAVE, 1, 1) else _WARP
     return 1
 
@@ -66,10 +65,8 @@ def _with_helpers_to_inline(module: Module, kernel: Kernel, reached: list[str]) 
 
 
 def _is_built_in(symbol: str, starts: tuple[str, ...]) -> bool:
-    """A program's own `get_row` has no parameters in its symbol, unless it is C++."""
     name, parameters = split_symbol(symbol)
-    is_query = name.endswith(("_id", "_size", "_sub_groups", "_mask"))
-    return bool(parameters) and name.startswith(starts) and (is_query or not name.startswith("get_"))
+    return bool(parameters) and name.startswith(starts) and (sees_sub_groups(symbol) or "sub_group_" not in name)
 
 
 def _calls(function: Function, *starts: str) -> list[Instruction]:
@@ -173,7 +170,7 @@ def _constant_of(instruction: Instruction) -> int:
     return max(operand.integer or 0 for operand in instruction.operands)
 
 
-def _takes_a_group_for_one(function: Function, names: list[str]) -> bool:
+def _takes_a_group_for_one(function: Function, reached: list[str]) -> bool:
     """Whether it never asks which sub-group it is in, though the whole group shares a loop or has one result."""
     local_uses = list(_users(function, _calls(function, *_LOCAL_IDS)))
     if not _calls(function, "sub_group_") or _calls(function, _SUB_GROUP, *_COUNTS):
@@ -181,7 +178,7 @@ def _takes_a_group_for_one(function: Function, names: list[str]) -> bool:
     if any(user.op in DIVISIONS for user in local_uses):  # By a size that the host gives.
         return False
     if _calls(function, "sub_group_elect") or any(map(_picks_the_first, _users(function, _calls(function, _LANE)))):
-        if any(name.startswith("atom") for name in names):  # Each sub-group adds its part to the result.
+        if any(_is_built_in(symbol, ("atom",)) for symbol in reached):  # Each sub-group adds its part to the result.
             return False
         if _calls(function, "get_group_id"):
             return True

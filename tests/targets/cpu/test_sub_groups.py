@@ -14,7 +14,7 @@ SOURCE = """
 #define UNKNOWN get_global_size(0)
 #define LANE get_sub_group_local_id()
 #define WIDTH CLCBUILD_SUB_GROUP_SIZE
-int other(int x, int distance) { return sub_group_shuffle_xor(x, distance); }
+__attribute__((overloadable)) int sub_group_peer(int x, int distance) { return sub_group_shuffle_xor(x, distance); }
 int across(int x) { return sub_group_reduce_add(x); }
 int down(int x) { for (int d = 16; d; d /= 2) x += sub_group_shuffle_down(x, d); return sub_group_broadcast(x, 0); }
 
@@ -28,9 +28,9 @@ SUMS(clusters, x = sub_group_clustered_reduce_add(x, 4))
 SUMS(asks, for (uint d = 1; d < get_max_sub_group_size(); d *= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
 SUMS(by_macro, for (uint d = 1; d < CLCBUILD_SUB_GROUP_SIZE; d *= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
 SUMS(by_argument, for (int d = data[0]; d; d /= 2) x += sub_group_shuffle_xor(x, d); x = across(x))
-SUMS(through_a_wrapper, for (int d = 16; d; d /= 2) x += other(x, d))
+SUMS(through_a_wrapper, for (int d = 16; d; d /= 2) x += sub_group_peer(x, d))
 SUMS(asks_in_vain, x = down(x + get_sub_group_size() / 128))
-SUMS(guards, for (uint d = 16; d; d /= 2) if (d < get_sub_group_size()) x += other(x, d); x = across(x))
+SUMS(guards, for (uint d = 16; d; d /= 2) if (d < get_sub_group_size()) x += sub_group_peer(x, d); x = across(x))
 SUMS(pairs, int y = sub_group_shuffle(x, LANE ^ 1); x = (int)((long)x + y))
 SUMS(lane_by_lane, int sum = 0; for (int k = 0; k < 32; k++) sum += sub_group_broadcast(x, k); x = sum)
 SUMS(lanes_by_macro, int sum = 0; for (int k = 0; k < WIDTH; k++) sum += sub_group_broadcast(x, k); x = across(sum))
