@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from .arrays import PER_THREAD_STREAM, Found, Traits, added_element, remember, traits
@@ -13,6 +14,7 @@ from .interchange import read_typestr
 from .tracing import STAND_INS, Traced
 
 NEEDS_GRADIENT = "requires a gradient, which a kernel does not record; pass tensor.detach()"
+_NO_FORWARD_MODE = SimpleNamespace(_current_level=-1)
 
 
 def reader_for(kind: type) -> Callable[[Any], Found] | None:
@@ -54,12 +56,13 @@ class _Torch:
         # These are private, and cost a fraction of the public ways to ask. Without one, its check is left out.
         self._count_modes = getattr(torch._C, "_len_torch_dispatch_stack", int)
         self._is_jit_tracing = getattr(torch._C, "_is_tracing", bool)
-        self._forward_mode: Any = getattr(torch.autograd, "forward_ad", None)
+        forward_mode: Any = getattr(torch.autograd, "forward_ad", None)
+        self._forward_mode = forward_mode if hasattr(forward_mode, "_current_level") else _NO_FORWARD_MODE
 
     def read(self, tensor: Any) -> Found:
         if tensor.requires_grad and self._records_gradients():
             raise ValueError(NEEDS_GRADIENT)
-        if self._count_modes() or self._is_jit_tracing() or getattr(self._forward_mode, "_current_level", -1) >= 0:
+        if self._count_modes() or self._forward_mode._current_level >= 0:
             self._check_watchers(tensor)
         if tensor.is_cpu:
             index = stream = None
@@ -84,15 +87,15 @@ class _Torch:
 
     def _check_watchers(self, tensor: Any) -> None:
         """These follow the operations on real tensors, and would miss a launch without a word."""
-        if self._is_jit_tracing():
-            raise TypeError("is being traced by torch.jit.trace, which cannot record a kernel; use torch.export")
-        if self._forward_mode.unpack_dual(tensor).tangent is not None:
+        if self._torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
             raise ValueError(NEEDS_GRADIENT)
         proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
         if proxies and proxies.get_proxy_mode():  # That of make_fx.
             raise Traced
 
     def _describe(self, tensor: Any, key: tuple[Any, ...]) -> tuple[Traits, int, bool, Any]:
+        if self._is_jit_tracing():  # Its shapes are made of new tensors, so none is ever known.
+            raise TypeError("is being traced by torch.jit.trace, which cannot record a kernel; use torch.export")
         torch, (dtype, shape, index, stream, _) = self._torch, key
         place = () if index is None else (f"{'hip' if torch.version.hip else 'cuda'}:{index}", stream, True)
         notice = torch.autograd.graph.increment_version

@@ -229,6 +229,7 @@ def test_make_fx_records_a_call_on_real_tensors(kernels):
 @pytest.mark.filterwarnings("ignore:.*torch.jit.*deprecated")
 def test_what_would_miss_a_call_is_refused(kernels):
     x, forward_mode = torch.ones(3), torch.autograd.forward_ad
+    squared(kernels, x)  # Its tensors' kind is now known.
     with pytest.raises(TypeError, match=r"torch\.jit\.trace, which cannot record a kernel"):
         torch.jit.trace(lambda x: squared(kernels, x), x)
     with forward_mode.dual_level():
