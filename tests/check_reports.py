@@ -72,7 +72,9 @@ def in_oclgrind(path, name, parameters, total, local):
 def oclgrinds_lines(*launch):
     command = [*_OCLGRIND, sys.executable, __file__, "--in-oclgrind", json.dumps(launch)]
     try:
-        said = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=_OCLGRINDS_SECONDS).stderr
+        said = subprocess.run(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=_OCLGRINDS_SECONDS
+        ).stderr
     except subprocess.TimeoutExpired as stopped:
         said = stopped.stderr or b""
     return set(re.findall(r"At line (\d+)", said.decode(errors="replace")))
