@@ -91,7 +91,10 @@ def hide_moved_sign_bytes(module: Module, machine: Machine) -> None:
 
 
 def hide_words_of_ones(module: Module, machine: Machine) -> None:
-    hide_operands(module, lambda value, old, function: size(old.type) > 32 and _may_show_ones(value, function), "or")
+    def is_at_risk(value: Value, _: Instruction, function: Function) -> bool:
+        return size(value.type) > 32 and _may_show_ones(value, function)
+
+    hide_operands(module, is_at_risk, "or", "@llvm.vector.reduce.or.*")
 
 
 def _may_show_ones(value: Value, function: Function) -> bool:

@@ -45,6 +45,7 @@ def hidden(module):
 
 ID = "%i = call i32 @llvm.amdgcn.workitem.id.x()"
 CARRY = "%k = zext i1 %p to i32; %u = add i32 %a, %b; %r = add i32 %u, %k"
+WITH_ONES = "%u = insertelement <2 x i32> %v, i32 -1, i32 0"
 TURNED = "%u = shufflevector <2 x i32> %v, <2 x i32> zeroinitializer, <2 x i32> <i32 1, i32 2>"
 FUSED = "call float @llvm.fma.f32(float %x, float %x, float %y)"
 MAXIMUM = "%u = call float @llvm.maxnum.f32(float %x, float 2.0)"
@@ -66,7 +67,8 @@ MEDIAN = """%k = call float @llvm.minnum.f32(float %x, float 2.0); %q = call flo
         ("sign-bytes", "%u = ashr i32 %a, 8; %r = or i32 %u, %b", {"ashr"}),
         ("sign-bytes", "%u = sext i8 %c to i32; %r = shl i32 %u, 8", {"sext"}),
         ("sign-bytes", "%u = ashr i32 %a, 8; %r = add i32 %u, %b; %k = ashr i32 %a, 31; %q = or i32 %k, %b", set()),
-        ("or-with-ones", "%u = insertelement <2 x i32> %v, i32 -1, i32 0; %r = or <2 x i32> %u, %v", {"%u"}),
+        ("or-with-ones", f"{WITH_ONES}; %r = or <2 x i32> %u, %v", {"%u"}),
+        ("or-with-ones", f"{WITH_ONES}; %r = call i32 @llvm.vector.reduce.or.v2i32(<2 x i32> %u)", {"%u"}),
         ("or-with-ones", "%k = zext i32 %a to i64; %u = xor i64 %k, -1; %r = or i64 %u, %l", {"%u"}),
         ("or-with-ones", "%k = zext i32 %a to i64; %u = shl i64 %l, 32; %r = or i64 %u, %k", set()),
         ("carry-out", f"{CARRY}; %q = icmp ult i32 %r, %u", {"%u"}),
