@@ -9,91 +9,120 @@ static uint changed_bytes(ulong before, ulong after) {
   return bytes;
 }
 
-// Makes `piece` one word of a lane's access, of which `size` bytes start at `offset`.
-static void cut(Piece *piece, uint lane, ulong offset, uint size, uint word) {
-  piece->lanes = 1UL << lane, piece->offsets[lane] = offset + 4 * word, piece->size = min(size - 4 * word, 4);
+// One instruction, and the lane whose turn it is.
+typedef struct {
+  __constant const Operation *operation;
+  const uint **rows;
+  uint *out;
+  // Compilers update a half through the word around it. The rest of that is no concern of this work-item's, and may be
+  // unwritten or past the end of the array.
+  bool is_narrow, compares;
+  uint lane, size;  // The bytes that are within bounds.
+  ulong offset;     // In the piece's region.
+  Piece piece;
+} Update;
+
+#define EACH_WORD(bytes, word) for (uint word = 0; 4 * word < (bytes); word++)
+
+static Piece *word_of(Update *update, uint word) {
+  Piece *piece = &update->piece;
+  piece->lanes = 1UL << update->lane, piece->size = min(update->size - 4 * word, 4);
+  piece->offsets[update->lane] = update->offset + 4 * word;
+  return piece;
 }
 
-// An operation on what is unknown leaves what is unknown, unless it replaces it.
-static void follow_update(Wave *wave, __constant const Operation *operation, Operand *operands, Piece *piece, uint lane,
-                          ulong offset, uint size, uint *out) {
-  Cause found, cause;
-  operands[0].cause = &found;
-  for (uint word = 0; 4 * word < size; word++) {
-    cut(piece, lane, offset, size, word);
-    operands[0].unknown |= (ulong)unknown_in_memory(wave, piece, lane, &found) << 32 * word;
-  }
-  ulong unknown = unknown_result(operation, operands, &cause);
-  for (uint word = 0; 4 * word < size; word++) {
-    cut(piece, lane, offset, size, word);
-    trust(wave, out + word * MOST_LANES, 1UL << lane);
-    if ((uint)(operands[0].unknown >> 32 * word))
-      give_doubt(wave, out + word * MOST_LANES + lane, operands[0].unknown >> 32 * word, found);
-    store_doubt(wave, piece, lane, unknown >> 32 * word & bits_of_bytes(piece->size), &cause);
-  }
-}
-
-static bool is_known(const Region *region, ulong offset, uint size) {
-  for (uint byte = 0; region->known && byte < size; byte += 4)
-    if (read_bytes(region->known + offset + byte, min(size, 4)) != bits_of_bytes(min(size, 4)))
+static bool is_known(const Update *update) {
+  const uchar *known = update->piece.region->known;
+  uint size = min(update->size, 4);
+  EACH_WORD(known ? update->size : 0, word)
+    if (read_bytes(known + update->offset + 4 * word, size) != bits_of_bytes(size))
       return false;
   return true;
 }
 
+// An operation on what is unknown leaves what is unknown, unless it replaces it.
+static void follow_doubts(Wave *wave, Update *update, ulong before) {
+  __constant const Operation *operation = update->operation;
+  uint lane = update->lane;
+  Cause found, cause;
+  Operand operands[MOST_OPERANDS] = {{before, 0, &found}};
+  for (uint index = 1; index < operation->operand_count; index++)
+    read_operand(wave, update->rows[index - 1] + lane, operation->wide_operands >> index & 1, &operands[index]);
+  EACH_WORD(update->size, word)
+    operands[0].unknown |= (ulong)unknown_in_memory(wave, word_of(update, word), lane, &found) << 32 * word;
+  ulong unknown = unknown_result(operation, operands, &cause);
+  EACH_WORD(update->size, word) {
+    uint *out = update->out + word * MOST_LANES, unknown_before = operands[0].unknown >> 32 * word;
+    Piece *piece = word_of(update, word);
+    trust(wave, out, 1UL << lane);
+    if (unknown_before)
+      give_doubt(wave, out + lane, unknown_before, found);
+    store_doubt(wave, piece, lane, unknown >> 32 * word & bits_of_bytes(piece->size), &cause);
+  }
+}
+
+// Returns what the lane found.
+static ulong update_lane(Wave *wave, Update *update) {
+  __constant const Operation *operation = update->operation;
+  Region *region = update->piece.region;
+  uint lane = update->lane, size = update->size, site = update->piece.site;
+  uchar *host = region->host + update->offset;
+  ulong bits[MOST_OPERANDS] = {size == 8 ? *(ulong *)host : read_bytes(host, size)};
+  if (size < operation->result_bytes)
+    bits[0] |= GARBAGE & ~bits_of_bytes(size);
+  for (uint index = 1; index < operation->operand_count; index++) {
+    const uint *values = update->rows[index - 1];
+    bits[index] = operation->wide_operands >> index & 1 ? wide(values, lane) : values[lane];
+  }
+  ulong before = bits[0], after = operation->compute(bits);
+  uint bytes = update->is_narrow ? changed_bytes(before, after) : (1 << size) - 1;
+  if (bytes >> size)
+    refuse(wave, lane, OUT_OF_BOUNDS, site, address_in(word_of(update, 0), lane) + size, true);
+
+  if (!update->is_narrow && (wave->doubts || !is_known(update))) {
+    follow_doubts(wave, update, before);
+  } else if (update->is_narrow) {
+    trust(wave, update->out, 1UL << lane);
+    if (region->known)
+      write_bytes(region->known + update->offset, ~0u, size);
+  }
+
+  uint kind = ATOMICALLY | (update->compares && after == before ? 0 : WRITING);
+  wave->launch->changed_memory |= !region->causes && after != before;
+  EACH_WORD(size, word) {
+    Piece *piece = word_of(update, word);
+    uint own = bytes >> 4 * word & (1 << piece->size) - 1;
+    write_bytes(host + 4 * word, after >> 32 * word, piece->size);
+    if (region->history && traits_of(wave, site) & IS_TRACED && own)
+      note_accesses(wave, piece, own, kind, 0);
+  }
+  return before;
+}
+
 void update(Wave *wave, __constant const Operation *operation, bool compares, uint *out, const uint **rows, Space space,
-            const uint *low, int distance, uint site) {
-  ulong addresses[MOST_LANES], bits[MOST_OPERANDS];
+            const uint *low, int offset, uint site) {
+  ulong addresses[MOST_LANES];
   uint width = operation->result_bytes, traits = traits_of(wave, site);
-  // Compilers update a half through the word around it. The rest of that is no concern of this work-item's, and may be
-  // unwritten or past the end of the array.
-  bool is_narrow = traits & IS_NARROW || (compares && width == 4 && !(traits & IS_TRACED));
   Bounds bounds = {0};
-  Piece piece;
+  Update turn;
+  turn.operation = operation, turn.rows = rows, turn.out = out, turn.compares = compares, turn.piece.site = site;
+  turn.is_narrow = traits & IS_NARROW || (compares && width == 4 && !(traits & IS_TRACED));
   wave->last_read = site;
-  EACH_IN(start_access(wave, wave->active, space, low, distance, width, site, true, addresses), lane) {
-    ulong address = addresses[lane];
+  EACH_IN(start_access(wave, wave->active, space, low, offset, width, site, true, addresses), lane) {
+    ulong address = addresses[lane], found = (ulong)GARBAGE << 32 | GARBAGE;
     if (!room_at(bounds, address))
       bounds = bounds_of(wave, address, site);
-    uint size = min(room_at(bounds, address), width);
-    if (size < (is_narrow ? 1 : width) || !bounds.writable) {
-      refuse(wave, lane, size && !bounds.writable ? READ_ONLY : OUT_OF_BOUNDS, site, address + size % width, true);
-      if (wave->launch->stopped)
-        return;
-      size = 0;
-    }
-    Region *region = piece.region = bounds.region;
-    ulong offset = size ? offset_in(region, address, lane) : 0;
-    uchar *host = size ? region->host + offset : 0;
-    bits[0] = size == 8 ? *(ulong *)host : read_bytes(host, size) | (GARBAGE & ~bits_of_bytes(size) & bits_of_bytes(min(width, 4)));
-    for (uint index = 1; index < operation->operand_count; index++)
-      bits[index] = operation->wide_operands >> index & 1 ? wide(rows[index - 1], lane) : rows[index - 1][lane];
-    ulong after = operation->compute(bits);
-    uint bytes = is_narrow ? changed_bytes(bits[0], after) : (1 << size) - 1;
-    piece.site = site;
-    if (size && bytes >> size)
-      refuse(wave, lane, OUT_OF_BOUNDS, site, address + size, true);
-
-    if (size && !is_narrow && (wave->doubts || !is_known(region, offset, size))) {
-      Operand operands[MOST_OPERANDS] = {{bits[0]}};
-      for (uint index = 1; index < operation->operand_count; index++)
-        read_operand(wave, rows[index - 1] + lane, operation->wide_operands >> index & 1, &operands[index]);
-      follow_update(wave, operation, operands, &piece, lane, offset, size, out);
+    turn.lane = lane, turn.size = min(room_at(bounds, address), width);
+    if (turn.size < (turn.is_narrow ? 1 : width)) {
+      refuse(wave, lane, OUT_OF_BOUNDS, site, address + turn.size, true);
+    } else if (!bounds.writable) {
+      refuse(wave, lane, READ_ONLY, site, address, true);
     } else {
-      for (uint word = 0; 4 * word < width; word++)
-        trust(wave, out + word * MOST_LANES, 1UL << lane);
-      if (size && is_narrow && region->known)
-        write_bytes(region->known + offset, ~0u, size);
+      turn.piece.region = bounds.region, turn.offset = offset_in(bounds.region, address, lane);
+      found = update_lane(wave, &turn);
     }
-
-    for (uint word = 0; 4 * word < width; word++)
-      out[word * MOST_LANES + lane] = bits[0] >> 32 * word;
-    for (uint word = 0; 4 * word < size; word++) {
-      cut(&piece, lane, offset, size, word);
-      write_bytes(host + 4 * word, after >> 32 * word, piece.size);
-      wave->launch->changed_memory |= !region->causes && after != bits[0];
-      uint own = bytes >> 4 * word & (1 << piece.size) - 1;
-      if (region->history && traits & IS_TRACED && own)
-        note_accesses(wave, &piece, own, ATOMICALLY | (compares && after == bits[0] ? 0 : WRITING), 0);
-    }
+    if (wave->launch->stopped)
+      return;
+    EACH_WORD(width, word) out[word * MOST_LANES + lane] = found >> 32 * word;
   }
 }

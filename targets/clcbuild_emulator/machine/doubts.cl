@@ -163,8 +163,10 @@ uint unknown_in_memory(Wave *wave, const Piece *piece, uint lane, Cause *cause) 
     return 0;
   uint byte = __builtin_ctz(unknown) / 8;
   const Cause *stored = region->causes ? &region->causes[(offset + byte) / 4] : 0;
-  *cause = stored && stored->fault ? *stored
-                                   : cause_of(wave, lane, UNWRITTEN, piece->site, address_in(piece, lane) + byte, false);
+  if (stored && stored->fault)
+    *cause = *stored;
+  else
+    *cause = cause_of(wave, lane, UNWRITTEN, piece->site, address_in(piece, lane) + byte, false);
   return unknown;
 }
 

@@ -28,7 +28,9 @@ ulong start_access(Wave *wave, ulong wanted, Space space, const uint *low, int o
   return wave->launch->stopped ? 0 : wanted;
 }
 
-static uint kind_of(uint traits) { return (traits & IS_ATOMIC ? ATOMICALLY : 0) | (traits & IS_VOLATILE ? IN_LOCKSTEP : 0); }
+static uint kind_of(uint traits) {
+  return (traits & IS_ATOMIC ? ATOMICALLY : 0) | (traits & IS_VOLATILE ? IN_LOCKSTEP : 0);
+}
 
 // Loading.
 

@@ -33,8 +33,9 @@ static ulong digest_places(Launch *launch) {
 static ulong digest_rows(ulong hash, Wave *wave) {
   for (uint number = 0; number < wave->launch->rows; number++) {
     __attribute__((aligned(8))) Row known;
+    const uint *unknown = wave->unknown + number * MOST_LANES;
     for (uint lane = 0; lane < MOST_LANES; lane++)
-      known[lane] = wave->rows[number][lane] | (wave->launch->probing == PROBING ? wave->unknown[number * MOST_LANES + lane] : 0);
+      known[lane] = wave->rows[number][lane] | (wave->launch->probing == PROBING ? unknown[lane] : 0);
     hash = digest(hash, known, sizeof known);
   }
   return hash;
@@ -42,9 +43,10 @@ static ulong digest_rows(ulong hash, Wave *wave) {
 
 static ulong fingerprint(Launch *launch) {
   ulong hash = digest(digest_places(launch), launch->regions->host, launch->regions->size);
+  ulong private_bytes = (ulong)launch->private_bytes * launch->wave_size;
   EACH_WAVE(launch, wave)
     if (!wave->ended)
-      hash = digest(digest_rows(hash, wave), wave->private_memory.host, (ulong)launch->private_bytes * launch->wave_size);
+      hash = digest(digest_rows(hash, wave), wave->private_memory.host, private_bytes);
   return hash;
 }
 

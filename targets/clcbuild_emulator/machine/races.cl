@@ -1,7 +1,7 @@
 // Finds data races. docs/internals/checker.md says what is remembered, and why that is enough.
 //
-// The launch has one clock, which ticks whenever anything is ordered. Each word of memory has a record of its last plain
-// write, and two of the reads and atomic operations since. A word that is accessed in parts has them for each byte.
+// The launch has one clock, which ticks whenever anything is ordered. Each word of memory has a record of its last
+// plain write, and two of the reads and atomic operations since. A word that is accessed in parts has them by the byte.
 #include "memory.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -48,6 +48,12 @@ static void raise_to(uint *times, const uint *least) {
     times[reach] = max(times[reach], least[reach]);
 }
 
+static void learn_from(Wave *wave, const Wave *other) {
+  raise_to(wave->released, other->released);
+  raise_to(wave->seen, other->seen);
+  raise_to(wave->acquired, other->acquired);
+}
+
 void order_by_barrier(Launch *launch, uint traits) {
   uint now = launch->last_barrier = tick(launch);
   if (!(traits & SKIPS_GLOBAL))
@@ -57,10 +63,8 @@ void order_by_barrier(Launch *launch, uint traits) {
   if (!launch->has_releases)
     return;
   Wave *first = wave_at(launch, 0);
-  EACH_WAVE(launch, wave)
-    raise_to(first->released, wave->released), raise_to(first->seen, wave->seen), raise_to(first->acquired, wave->acquired);
-  EACH_WAVE(launch, wave)
-    raise_to(wave->released, first->released), raise_to(wave->seen, first->seen), raise_to(wave->acquired, first->acquired);
+  EACH_WAVE(launch, wave) learn_from(first, wave);
+  EACH_WAVE(launch, wave) learn_from(wave, first);
 }
 
 // It publishes what the wave has done, and what it knows the rest of its group to have done.
@@ -135,14 +139,17 @@ static __attribute__((noinline)) bool is_synchronized(Wave *wave, Space space, R
   Launch *launch = wave->launch;
   uint time = time_of(earlier), index = item_in(earlier) / launch->wave_size;
   if (time < launch->group_start)
-    return time < wave->acquired[IN_DEVICE] && time < launch->releases[group_at(launch, time) * launch->wave_count + index];
+    return time < wave->acquired[IN_DEVICE] &&
+           time < launch->releases[group_at(launch, time) * launch->wave_count + index];
   if (index == wave->index && (time < wave->met[space] || (earlier | own) & IN_LOCKSTEP))
     return true;
   return time < wave->acquired[IN_GROUP] && time < wave_at(launch, index)->released[IN_GROUP];
 }
 
 // Whether it is before everything that the group may still do.
-INLINE bool is_settled(Context in, Record record) { return !record || time_of(record) - in.since < in.barrier - in.since; }
+INLINE bool is_settled(Context in, Record record) {
+  return !record || time_of(record) - in.since < in.barrier - in.since;
+}
 
 INLINE bool is_own(Context in, Record earlier, Record own) {
   return item_in(earlier ^ own) == 0 && time_of(earlier) >= in.group_start;
@@ -161,11 +168,15 @@ INLINE bool may_race(Context in, Record earlier, Record own) {
           (traits_of(in.wave, site_of(earlier)) | traits_of(in.wave, site_of(own))) & IS_GROUP_SCOPED);
 }
 
-INLINE ulong *writers_at(Wave *wave, uint site) { return &wave->writers[site % (sizeof wave->writers / sizeof(ulong))]; }
+// The lanes that have stored at a site, or at another with the same hash.
+INLINE ulong *writers_at(Wave *wave, uint site) {
+  return &wave->writers[site % (sizeof wave->writers / sizeof *wave->writers)];
+}
 
 // One of several that stored the same value may read it back.
 INLINE bool may_read(Context in, Record write, Record own, uint lane) {
-  return is_ordered(in, write, own) || (write & AGREED && !(own & WRITING) && *writers_at(in.wave, site_of(write)) >> lane & 1);
+  return is_ordered(in, write, own) ||
+         (write & AGREED && !(own & WRITING) && *writers_at(in.wave, site_of(write)) >> lane & 1);
 }
 
 // These two return the access that the new one races with, or 0.
@@ -199,7 +210,8 @@ INLINE Record note_write(Context in, Record *write, Record *shared, Record own, 
   return *write = own, 0;
 }
 
-INLINE Record note(Context in, Record *write, Record *shared, Record own, bool is_plain_write, uint lane, bool changes) {
+INLINE Record note(Context in, Record *write, Record *shared, Record own, bool is_plain_write, uint lane,
+                   bool changes) {
   return is_plain_write ? note_write(in, write, shared, own, changes) : note_shared(in, write, shared, own, lane);
 }
 
@@ -263,7 +275,8 @@ void note_accesses(Wave *wave, const Piece *piece, uint bytes, uint kind, ulong 
   piece->region->is_shared = true;
   note_lanes(wave, piece, bytes, first, false, 0);
   if (kind & ATOMICALLY && wave->launch->has_releases)
-    EACH_IN(piece->lanes, lane) pass_through(wave, history_of(piece->region).releases[piece->offsets[lane] / 4], kind, traits);
+    EACH_IN(piece->lanes, lane)
+      pass_through(wave, history_of(piece->region).releases[piece->offsets[lane] / 4], kind, traits);
 }
 
 Record racing_write(Wave *wave, const Piece *piece, uint lane, uint byte) {

@@ -222,7 +222,11 @@ void collect(Wave *wave, uint to) {
 
 void read_tally(Wave *wave, uint to) { spread(wave, row(wave, to), wave->launch->tallies[wave->arrivals % 3]); }
 void read_active_lanes(Wave *wave, uint to) { spread(wave, row(wave, to), wave->active); }
-void read_clock(Wave *wave, uint to) { spread(wave, row(wave, to), WARP->clock += 64), spread(wave, row(wave, to + 1), 0); }
+
+void read_clock(Wave *wave, uint to) {
+  spread(wave, row(wave, to), WARP->clock += 64);
+  spread(wave, row(wave, to + 1), 0);
+}
 
 void fail_where(Wave *wave, uint condition, uint message) {
   EACH_IN(wave->active & ~holding(row(wave, condition), 0), lane) fail(wave, lane, message);
