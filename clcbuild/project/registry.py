@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
-import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +14,6 @@ import pluggy
 
 from clcbuild import hookspecs
 from clcbuild.errors import BuildError, unknown
-from clcbuild.execution import distributions
 from clcbuild.project.table_reader import read_table
 from clcbuild.target import Arch, DerivedTarget, Spec, Target
 from clcbuild.workers import Executor
@@ -29,11 +28,11 @@ class Registry:
         self._extra_archs = extra_archs
         self._manager = pluggy.PluginManager("clcbuild")
         self._manager.add_hookspecs(hookspecs)
-        for name, value in sorted(distributions.entry_points("clcbuild")):
+        for entry in sorted(entry_points(group="clcbuild"), key=lambda entry: (entry.name, entry.value)):
             try:
-                self._manager.register(pkgutil.resolve_name(value if ":" in value else f"{value}:"), value)
+                self._manager.register(entry.load(), entry.value)
             except Exception as error:
-                raise BuildError(f"plugin {name!r} ({value}) is broken: {error!r}") from error
+                raise BuildError(f"plugin {entry.name!r} ({entry.value}) is broken: {error!r}") from error
         for name, plugin in (extra or {}).items():
             self._manager.register(plugin, name)
         try:
