@@ -29,10 +29,10 @@ def _torch(machine: Machine, **options: str) -> bool:
 
     def steps(x: Any) -> Any:
         y, n = torch.stack([3 * x, x]).repeat(1, 2), x.shape[0]
-        blas.saxpy(Strided(y[:, :n]), x, -1.0, n, global_size=n)
+        blas.saxpy(Strided(y[:, n:]), x, -1.0, n, global_size=n)
         y = y * y
-        blas.saxpy(Strided(y[:, :n]), x, a=-4.0, n=n, global_size=n)
-        return y[0, :n]
+        blas.saxpy(Strided(y[:, n:]), x, a=-4.0, n=n, global_size=n)
+        return y[0, n:]
 
     torch.compiler.reset()
     function = torch.compile(steps, fullgraph=True, dynamic=True, **options)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from .arguments import refusal
 from .frameworks import NEEDS_GRADIENT
 from .names import LAUNCH_KEYWORDS, order
-from .torch_operator import OPERATOR, Form, maker, reference_to, torch, written_by
+from .torch_operator import COPY, OFFSET, OPERATOR, Form, maker, reference_to, torch, written_by
 from .tracing import STAND_INS, is_traced
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -43,11 +43,23 @@ def launch(kernel: Any, arguments: Any, named: Any, keywords: Any, defines: Mapp
     """`keywords` has the values of `LAUNCH_KEYWORDS`, and `defines` the run-time defines beyond the kernel's own."""
     found = _operands(kernel, arguments, named, keywords, defines)
     if found is not None:
-        OPERATOR(*found)
+        _call_with_fixed_offsets(*found)
     elif is_traced():
         _launch_outside_the_graph(kernel, arguments, named, keywords, defines)
     else:
         raise TypeError(f"{kernel._compiled.title}: {_NOT_FOR_A_GRAPH}")
+
+
+def _call_with_fixed_offsets(written: list[Any], *others: Any) -> None:
+    """Where a written tensor's offset in its storage may change from run to run, Inductor may take it for 0."""
+    offsets = [OFFSET(tensor).shape[0] if is_traced() else tensor.storage_offset() for tensor in written]
+    if len(written) == 1 and not _symbolic.has_static_value(offsets[0]):
+        OPERATOR([copy := COPY(written[0])], *others)
+        written[0].copy_(copy)
+        return
+    for offset in offsets:  # Several may overlap, which their copies would not.
+        _symbolic.guard_scalar(offset)
+    OPERATOR(written, *others)
 
 
 def as_operator(kernel: Any, arguments: Any, named: dict[str, Any]) -> tuple[Any, tuple[Any, ...]]:

@@ -1,4 +1,4 @@
-"""The PyTorch operator that stands for a launch in a graph. One serves all the kernels of a package.
+"""The PyTorch operator that stands for a launch in a graph, and its two helpers. One serves all a package's kernels.
 
 It takes the call's tensors and symbolic numbers, and as JSON the rest: the kernel, and how those make up its arguments.
 So a graph that was saved or cached needs nothing from the process that traced it.
@@ -123,17 +123,33 @@ class _WithoutGradient(torch.autograd.Function):  # type: ignore[misc]
         raise RuntimeError(f"{context.title} has no gradient in an exported program")
 
 
-def _define() -> tuple[Any, Any]:
-    """The operator, and the library that it lives as long as."""
+def _copy(tensor: Any) -> Any:
+    """With the same strides and no offset. As an operator, it is a copy that no compiler leaves out."""
+    return tensor.new_empty_strided(tensor.shape, tensor.stride()).copy_(tensor)
+
+
+def _offset(tensor: Any) -> Any:
+    """An empty tensor whose first size is `storage_offset()`, which torch.compile cannot trace where it is fixed."""
+    return tensor.new_empty(tensor.storage_offset(), 0)
+
+
+def _define() -> list[Any]:
+    """The operators, and the library that they live as long as."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", f"launch_{_PACKAGE}")
     while hasattr(torch.ops.clcbuild, name):  # The package has been imported anew.
         name += "_again"
     library = torch.library.Library("clcbuild", "FRAGMENT")
-    tags = [getattr(torch.Tag, tag) for tag in _TAGS if hasattr(torch.Tag, tag)]
-    library.define(name + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag, *tags[:1]))
+    stride_tags = [getattr(torch.Tag, tag) for tag in _TAGS if hasattr(torch.Tag, tag)]
+    tags = torch.Tag.pt2_compliant_tag, *stride_tags[:1]
+    library.define(name + _SCHEMA, tags=tags)
     library.impl(name, _run, "CompositeExplicitAutograd")
     library.impl(name, lambda *_: None, "Meta")
-    return getattr(torch.ops.clcbuild, name).default, library
+    helpers = {f"copy_for_{name}": _copy, f"offset_for_{name}": _offset}
+    for helper, function in helpers.items():
+        library.define(f"{helper}(Tensor tensor) -> Tensor", tags=tags)
+        library.impl(helper, function, "CompositeExplicitAutograd")
+        library.impl(helper, function, "Meta")
+    return [*(getattr(torch.ops.clcbuild, each).default for each in (name, *helpers)), library]
 
 
-OPERATOR, _library = _define()
+OPERATOR, COPY, OFFSET, _library = _define()

@@ -159,6 +159,21 @@ def test_a_compiled_backward_tells_its_gradient_from_the_saved_output(kernels, i
     assert torch.equal(x.grad, x.exp() * weights)
 
 
+def test_the_operator_writes_no_view_whose_offset_changes(kernels):
+    """Inductor would take the offset for 0. It is too slow to run here, and the hardware kit does."""
+
+    def bump(y):
+        kernels.ops.variant(BUMP=1).bump(kernels.Strided(y[1:, 1]), y.stride(0), global_size=y.shape[0] - 1)
+
+    bump = compiled(bump, dynamic=True)
+    for rows, columns in ((3, 4), (5, 6)):
+        bump(y := torch.zeros(rows, columns))
+        assert y.nonzero().tolist() == [[row, 1] for row in range(1, rows)]
+    (graph,) = bump.graphs
+    (launch,) = (node for node in graph.graph.nodes if str(node.target).startswith("clcbuild.launch"))
+    assert [each.meta["example_value"].storage_offset() for each in launch.args[0]] == [0]
+
+
 def test_what_a_graph_cannot_hold_runs_between_two(kernels):
     def square(x, host):
         kernels.ops.times(host, x + 1, x + 1, global_size=2)
