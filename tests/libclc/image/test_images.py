@@ -233,7 +233,8 @@ def test_no_coordinate_reads_outside_the_array(program, random, name):
     ],
 )
 def test_pixels_are_written_in_place_and_writes_outside_are_dropped(program, random, name, axes, monkeypatch):
-    monkeypatch.setenv("CLCBUILD_EMULATOR_WITHOUT_CHECKS", "images")
+    # A read outside the image takes the nearest pixel, which another work-item writes.
+    monkeypatch.setenv("CLCBUILD_EMULATOR_WITHOUT_CHECKS", "images,races")
     sizes = [3, 4, 5][-axes:]
     ranges = [[-(2**31), -1, *range(size + 2), 2**31 - 1] for size in sizes[::-1]]
     points = np.pad(np.array(list(itertools.product(*ranges)), np.int32), [(0, 0), (0, 4 - axes)])
