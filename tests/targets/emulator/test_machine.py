@@ -101,7 +101,9 @@ def test_a_wave_may_wait_for_a_later_one(package, on):
     assert flag[0] == 7
 
 
-def test_ctrl_c_ends_a_kernel_that_never_would(package, on, monkeypatch):
+def test_ctrl_c_ends_a_kernel_that_never_would(package, on, monkeypatch, request):
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # A run in the background ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     monkeypatch.setenv("CLCBUILD_EMULATOR_WITHOUT_CHECKS", "hangs")
     flag = np.ones(1, np.int32)
     package.main.spin(flag, global_size=1, **on)
