@@ -154,7 +154,7 @@ def small_case(bench: Bench) -> Iterator[Row]:
 
 
 def cubins_case(bench: Bench) -> Iterator[Row]:
-    twins = sorted(HERE.glob("kernels/*.cu"))
+    twins = [path.with_suffix(".cu") for path in sorted(HERE.glob("kernels/*.cl"))]
     keys = 'targets = ["nvptx:sm_80"]\ntarget.nvptx.cubin = ["sm_80", "sm_90"]'
     bench.project([twin.with_suffix(".cl").read_text() for twin in twins], keys)
     commands = [["nvcc", "-cubin", f"-arch=sm_{n}", twin, "-o", f"{twin.stem}.{n}"] for twin in twins for n in (80, 90)]
