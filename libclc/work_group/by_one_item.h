@@ -5,18 +5,23 @@
 void __clc_await_first_item(void);
 
 #ifdef REDUCE
-#define STREAMS 16  // Independent of each other, so that they fill vector registers.
+// Sixteen independent streams, written as vectors because a kernel with gangs is not vectorised again.
+#define MERGE CLC_PASTE(MERGE_, OP)
+#define MERGE_add(a, b) ((a) + (b))  // Vectors of signed integers wrap.
+#define MERGE_min __builtin_elementwise_min
+#define MERGE_max __builtin_elementwise_max
 #define COLLECT(T)                                                                         \
-  T streams[STREAMS];                                                                      \
+  typedef T##16 __attribute__((aligned(sizeof(T)), may_alias)) Streams;                    \
   uint at = 1;                                                                             \
   T result = in[0];                                                                        \
-  if (count >= STREAMS) {                                                                  \
-    for (uint i = 0; i < STREAMS; i++) streams[i] = in[i];                                 \
-    for (at = STREAMS; at + STREAMS <= count; at += STREAMS)                               \
-      for (uint i = 0; i < STREAMS; i++) streams[i] = COMBINE(T, streams[i], in[at + i]);  \
-    _Pragma("unroll") for (uint left = STREAMS / 2; left; left /= 2)                       \
-      for (uint i = 0; i < left; i++) streams[i] = COMBINE(T, streams[i], streams[left + i]); \
-    result = streams[0];                                                                   \
+  if (count >= 16) {                                                                       \
+    T##16 streams = *(const __local Streams *)in;                                          \
+    for (at = 16; at + 16 <= count; at += 16)                                              \
+      streams = MERGE(streams, *(const __local Streams *)(in + at));                       \
+    T##8 eight = MERGE(streams.lo, streams.hi);                                            \
+    T##4 four = MERGE(eight.lo, eight.hi);                                                 \
+    T##2 two = MERGE(four.lo, four.hi);                                                    \
+    result = COMBINE(T, two.x, two.y);                                                     \
   }                                                                                        \
   _Pragma("nounroll") for (; at < count; at++) result = COMBINE(T, result, in[at]);        \
   *out = result;
