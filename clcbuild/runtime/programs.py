@@ -84,7 +84,7 @@ class ProgramBase:
 
     def _compile(self, name: str) -> Compiled | Chooser:
         if name not in self and (self._variants or name.startswith("_")):
-            raise KeyError(f"the program {self._name!r} has no kernel {name!r}; it has: {', '.join(self)}")
+            raise KeyError(f"the program {self._name!r} has no kernel {name!r}; it has: {', '.join(self) or 'none'}")
         if len(self._variants) > 1:
             from .choosing import Chooser, differ
 
