@@ -10,7 +10,6 @@ import os
 import struct
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -22,16 +21,16 @@ if TYPE_CHECKING:
 
 #: It takes the block, scratch memory, and its first and end group. Declaring their types would double a call's cost.
 _RUN = ctypes.CFUNCTYPE(None)
-#: It takes the block, scratch memory and a `_SPAN`; see support/driver.cl.
+#: It takes the block, scratch memory, a `_WORK` and any `_Progress`; see support/driver.cl.
 _TIMED_RUN = ctypes.CFUNCTYPE(ctypes.c_int64)
-_SPAN = struct.Struct("=Q4q")
+_WORK = struct.Struct("=Q5q")
 _FIRST_GROUP, _SECOND_GROUP = map(ctypes.c_int64.from_param, (0, 1))
 _ITEMS_BETWEEN_CLOCKS = 1024
 _WINDOWS_AVX512 = 41  # PF_AVX512F_INSTRUCTIONS_AVAILABLE
 _MAX_LOCAL_BYTES = 64 << 20
 _MARGIN = 128  # Around scratch memory. It keeps any type aligned, and a gang's idle lanes may reach into it.
 _SHARING_SECONDS = 100e-6  # Waking other threads costs more than it saves on less work than this.
-_SPAN_SECONDS = 10e-3  # Between spans, Python notices Ctrl-C.
+_TURN_SECONDS = 20e-3  # Between turns in native code, Python notices Ctrl-C.
 _POOL_BYTES = 256 << 20
 
 
@@ -91,32 +90,29 @@ if os.name == "posix":
     os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
+class _Progress(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_int64) for name in ("taken", "finished", "is_stopped", "busy_nanoseconds", "step")]
+
+
 class _SharedLaunch:
-    """Threads take spans of work-groups until none is left. What takes much longer than expected is handed back."""
+    """Threads take spans of work-groups until none is left. In Python they would queue for the GIL to do so."""
 
-    def __init__(self, run: Callable[[int, int], int], first: int, end: int, span: int) -> None:
-        """`run` takes the first and end group of a span, and returns the first that it did not get to."""
-        import queue
-
-        self._run, self._groups, self._first_span = run, end - first, span
-        self._untaken, self._unfinished, self._stopped = [(first, end)], end - first, False
-        self._lock = threading.Lock()
+    def __init__(self, take_turn: Callable[[object, bool], object], first: int, end: int) -> None:
+        """`take_turn` takes the address of the progress, and whether the thread is a helper."""
+        self._take_turn, self._end = take_turn, end
+        self._progress = _Progress(first, first)
         self._working: list[threading.Lock] = []
-        self._news: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     def complete(self) -> float:
-        """Returns the seconds that a group took."""
+        """Returns the seconds of work, of all the threads together."""
         try:
-            _helpers().offer(self._help, min(_threads(), self._groups) - 1)
-            seconds_each = self._work()
-            while self._unfinished:
-                self._news.get()
-                seconds_each = max(seconds_each, self._work())
-            return seconds_each
+            _helpers().offer(self._help, min(_threads(), self._end - self._progress.taken) - 1)
+            self._work(is_helper=False)
         finally:
-            with self._lock:
-                self._stopped = True
-            self._wait()
+            self._progress.is_stopped = True
+            if self._progress.finished < self._end:
+                self._wait()
+        return 1e-9 * int(self._progress.busy_nanoseconds)
 
     def _wait(self) -> None:
         """Even a second Ctrl-C must not free the arrays while a helper is writing to them."""
@@ -131,42 +127,12 @@ class _SharedLaunch:
     def _help(self) -> None:
         with (working := threading.Lock()):
             self._working.append(working)
-            self._work(helping=True)
+            self._work(is_helper=True)
 
-    def _work(self, helping: bool = False) -> float:
-        """Returns the seconds that a group took in the widest span, where the cost of a call counts least."""
-        span, widest = self._first_span, (0, 0.0)
-        while taken := self._take(span):
-            (first, end), start = taken, time.perf_counter()
-            reached = first
-            try:
-                reached = self._run(first, end)
-            finally:
-                with self._lock:
-                    self._unfinished -= reached - first
-                    self._untaken += [(reached, end)] * (reached < end)
-                if helping and (reached < end or not self._unfinished):
-                    self._news.put(None)
-            if reached < end:
-                _helpers().offer(self._help, min(_threads(), end - reached) - 1)
-            seconds_each = (time.perf_counter() - start) / (reached - first)
-            span, widest = min(8 * span, _span_for(seconds_each)), max(widest, (reached - first, seconds_each))
-        return widest[1]
-
-    def _take(self, span: int) -> tuple[int, int] | None:
-        with self._lock:
-            if self._stopped or not self._untaken:
-                return None
-            first, last = self._untaken.pop()
-            # Spans shrink towards the end, so that the threads finish together.
-            share = max((last - first) // (2 * _threads()), self._groups // (16 * _threads()), 1)
-            end = min(first + min(span, share), last)
-            self._untaken += [(end, last)] * (end < last)
-            return first, end
-
-
-def _span_for(seconds_each: float) -> int:
-    return max(1, int(_SPAN_SECONDS / max(seconds_each, 1e-9)))
+    def _work(self, *, is_helper: bool) -> None:
+        progress = self._progress
+        while progress.taken < self._end and not progress.is_stopped:
+            self._take_turn(ctypes.byref(progress), is_helper)
 
 
 class _Launcher:
@@ -207,16 +173,11 @@ class _Launcher:
         run, timed_run, record = self._run, self._timed_run, abi.LAUNCH.pack(*work.record(printf_buffer))
         groups, group_size, size = work.groups, work.group_size, self._scratch_size + local_bytes
         unused = None if size else _NO_SCRATCH
-        address, step = ctypes.cast(run, ctypes.c_void_p).value, max(1, _ITEMS_BETWEEN_CLOCKS // group_size)
-        short = _SHARING_SECONDS / (groups * group_size)
-
-        def span(first: int, end: int, seconds: float) -> bytes:
-            """It is cut off after twice the time that it should take. Even a small one looks at the clock early."""
-            return _SPAN.pack(
-                address, first, end, min(step, max(1, (end - first) // (4 * _threads()))), int(2e6 * seconds)
-            )
-
-        whole = span(0, groups, _SHARING_SECONDS)
+        address, short = ctypes.cast(run, ctypes.c_void_p).value, _SHARING_SECONDS / (groups * group_size)
+        # Even a small launch looks at the clock early.
+        step = max(1, min(_ITEMS_BETWEEN_CLOCKS // group_size, groups // (4 * _threads())))
+        alone = _WORK.pack(address, groups, step, 1, int(2e6 * _SHARING_SECONDS), False)
+        shared = [_WORK.pack(address, groups, step, _threads(), int(1e6 * _TURN_SECONDS), each) for each in (0, 1)]
 
         def launch_one_group(arguments: bytes, _: object) -> None:
             run(arguments + record, unused or _scratch.at_least(size), _FIRST_GROUP, _SECOND_GROUP)
@@ -224,17 +185,15 @@ class _Launcher:
         def launch(arguments: bytes, _: object) -> None:
             # The last launch is only a guess at this one's cost, which may depend on what the arrays hold.
             if self._seconds_per_item >= short:
-                share(arguments + record, 0, _span_for(self._seconds_per_item * group_size))
-            elif (done := timed_run(arguments + record, unused or _scratch.at_least(size), whole)) < groups:
-                self._seconds_per_item = math.inf
-                share(arguments + record, done, 1)
+                share(arguments + record, 0)
+            elif (done := timed_run(arguments + record, unused or _scratch.at_least(size), alone, None)) < groups:
+                share(arguments + record, done)
 
-        def share(block: bytes, done: int, first_span: int) -> None:
-            def run_span(first: int, end: int) -> int:
-                return int(timed_run(block, _scratch.at_least(size), span(first, end, _SPAN_SECONDS)))
+        def share(block: bytes, done: int) -> None:
+            def take_turn(progress: object, is_helper: bool) -> None:
+                timed_run(block, _scratch.at_least(size), shared[is_helper], progress)
 
-            if seconds_each := _SharedLaunch(run_span, done, groups, first_span).complete():
-                self._seconds_per_item = seconds_each / group_size
+            self._seconds_per_item = _SharedLaunch(take_turn, done, groups).complete() / ((groups - done) * group_size)
 
         return launch if groups > 1 else launch_one_group
 

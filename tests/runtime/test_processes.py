@@ -165,7 +165,7 @@ def test_the_environment_caps_the_threads_in_each_process_of_a_pool(folder):
         from kernels import devices, main
 
         def threads_used():
-            main.count(array.array("i", [0]) * 64, 1000, global_size=64, local_size=1)
+            main.count(array.array("i", [0]) * 64, 100_000, global_size=64, local_size=1)
             return threading.active_count()
 
         print(threads_used(), flush=True)

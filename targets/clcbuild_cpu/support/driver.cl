@@ -5,8 +5,16 @@
 
 typedef struct {
   void (*run)(const void *block, void *scratch, long first, long end);
-  long first, end, step, microseconds;
-} Span;
+  long end, step, threads, microseconds, is_helper;
+} Work;
+
+// What the threads of one launch share. The caller sets `is_stopped` when it is back in Python for good.
+typedef struct {
+  long taken, finished, is_stopped, busy_nanoseconds;
+  long step; // Replaces the work's, once a span has taken much of a turn.
+} Progress;
+
+#define READ(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
 static ulong clock_ticks(void) {
   ulong low, high = 0;
@@ -18,6 +26,14 @@ static ulong clock_ticks(void) {
   return high << 32 | low;
 }
 
+static void relax(void) {
+#ifdef __aarch64__
+  __asm__ volatile("yield");
+#else
+  __asm__ volatile("pause");
+#endif
+}
+
 static ulong ticks_per_second(void) {
   ulong ticks = 3000000000; // On x86-64 that is right within a factor of two or so, which is enough.
 #ifdef __aarch64__
@@ -26,21 +42,37 @@ static ulong ticks_per_second(void) {
   return ticks;
 }
 
-// Runs a span's groups until they end or the time is up, and returns the first that has not run. It looks at the clock
-// after `step` groups. While they take only microseconds it takes more at once, since that makes for longer rows.
-__attribute__((visibility("default"))) long clc_timed_run(const void *block, void *scratch, const Span *span) {
-  ulong start = clock_ticks(), ticks = span->microseconds * ticks_per_second() / 1000000;
-  ulong now = start, brief = ticks_per_second() / 50000;
-  long next = span->first, step = span->step;
-  do {
-    long first = next;
-    next = span->end - first > step ? first + step : span->end;
-    span->run(block, scratch, first, next);
+// Takes spans of groups and runs them, until none is left or the time is up. The first has `step` groups. While they
+// take only microseconds it takes more at once, since that makes for longer rows, but fewer towards the end, so that the
+// threads finish together. Returns how many groups are finished. A thread that runs alone needs no `shared`.
+__attribute__((visibility("default"))) long clc_timed_run(const void *block, void *scratch, const Work *work,
+                                                          Progress *shared) {
+  Progress own = {0}, *progress = shared ? shared : &own;
+  ulong start = clock_ticks(), ticks = work->microseconds * ticks_per_second() / 1000000;
+  ulong now = start, brief = ticks_per_second() / 50000; // 20,000 ns.
+  long usual = READ(progress->step) ?: work->step, least = (usual + 3) / 4, step = usual;
+  while (now - start < ticks && !READ(progress->is_stopped)) {
+    long share = (work->end - READ(progress->taken)) / (2 * work->threads - 1);
+    long count = share < least ? least : share < step ? share : step;
+    long first = __atomic_fetch_add(&progress->taken, count, __ATOMIC_RELAXED);
+    if (first >= work->end) {
+      // The others are about to finish too, and sleeping would take longer. Helpers let the caller have the GIL first.
+      while ((work->is_helper ? !READ(progress->is_stopped) : READ(progress->finished) < work->end) &&
+             clock_ticks() - now < 4 * brief)
+        relax();
+      break;
+    }
+    count = count < work->end - first ? count : work->end - first;
+    work->run(block, scratch, first, first + count);
     ulong before = now;
     now = clock_ticks();
-    step = now - before > 4 * brief ? span->step : now - before < brief && step < 16 * span->step ? 2 * step : step;
-  } while (next < span->end && now - start < ticks);
-  return next;
+    __atomic_fetch_add(&progress->busy_nanoseconds, (now - before) * 20000 / brief, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&progress->finished, count, __ATOMIC_RELEASE);
+    if (now - before > ticks / 2)
+      __atomic_store_n(&progress->step, 1 + count * (ticks / 2) / (now - before), __ATOMIC_RELAXED);
+    step = now - before > 4 * brief ? usual : now - before < brief && step < 16 * work->step ? 2 * step : step;
+  }
+  return READ(progress->finished);
 }
 
 #ifdef __x86_64__
