@@ -37,7 +37,7 @@ def _has_runtime(digest: str) -> bool:
     """Whether a package with this runtime can load what is compiled here. Those of earlier releases ask it too."""
     from clcbuild.on_demand import asking
 
-    return bool(asking.ask("installation")["runtime"] == digest)
+    return bool(asking.ask("runtime")["digest"] == digest)
 
 
 def is_configured(folder: "str | os.PathLike[str]" = ".") -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from clcbuild.errors import BuildError
-from clcbuild.execution import limits
+from clcbuild.execution import distributions, limits
 from clcbuild.execution.cache import Cache, digest, digest_of_files
 
 __all__ = ["LIBRARY", "LLVM_MAJOR", "cached", "link", "link_shared", "package_folder", "run_clang"]
@@ -71,9 +71,7 @@ def versions() -> dict[str, str]:
 
 @functools.cache
 def _package_versions() -> dict[str, str]:
-    from importlib.metadata import version
-
-    return {name: version(name) for name in ("ziglang", "llvmlite")}
+    return distributions.tool_versions()
 
 
 def _file_identity(program: str) -> str:

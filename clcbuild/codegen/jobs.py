@@ -105,6 +105,11 @@ def emit(target: Target, arch: Arch, enabled: bool, bitcode: bytes, form: str) -
         return target.emit_piece(module, machine) if form == "piece" else target.emit(module, machine)
 
 
+def rehearse(target: Target, arch: Arch) -> None:
+    """Optimise nothing, which loads the code for it."""
+    optimise(target, arch, True, [f'target triple = "{arch.triple}"'], {})
+
+
 def warm_up(target: Target, arch: Arch) -> None:
     target.warm_up(arch)
 

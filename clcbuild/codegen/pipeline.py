@@ -10,21 +10,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar, cast
 
+from clcbuild.builtins import library
 from clcbuild.builtins.layers import InstalledLayers
 from clcbuild.builtins.variant_ir import VariantIr
-from clcbuild.codegen import diagnosis, jobs
+from clcbuild.codegen import jobs
 from clcbuild.codegen.failures import Failures
 from clcbuild.errors import BuildError, CrashError
-from clcbuild.execution import timings
+from clcbuild.execution import background, timings
 from clcbuild.execution.cache import Cache, digest
 from clcbuild.execution.progress import Progress
 from clcbuild.execution.shared_results import Once
 from clcbuild.execution.timings import Timings
 from clcbuild.frontend import layouts
-from clcbuild.frontend.arch_sharing import ArchTests
+from clcbuild.frontend.arch_sharing import ArchTests, relative
 from clcbuild.frontend.compiler import Compiled, FrontEnd
 from clcbuild.identity import job_identity
-from clcbuild.project.keywords import without_clashes
 from clcbuild.project.plan import Variant
 from clcbuild.project.registry import Registry
 from clcbuild.runtime.abi import Signature
@@ -37,6 +37,7 @@ T = TypeVar("T")
 _MOST_JOINED = 24
 #: The variants whose IR stays in memory from their check to their build.
 _MOST_KEPT = 128
+_USUAL_BUILT_INS = ("_Z13get_global_idj", "_Z7barrierj")
 
 
 class Binary(NamedTuple):
@@ -64,9 +65,14 @@ class Built(NamedTuple):
 
 
 class Pipeline:
-    """The machinery of one build, which `close` ends. It closes `executor` too."""
+    """The machinery of one build, which `close` ends. It closes `executor` too.
 
-    def __init__(self, registry: Registry, executor: Executor, job_count: int, measured: Timings) -> None:
+    With the `running` of an earlier one, it waits for a job that this has started instead of running it again.
+    """
+
+    def __init__(
+        self, registry: Registry, executor: Executor, job_count: int, measured: Timings, running: Once | None = None
+    ) -> None:
         self._executor, self._timings, self._job_count = executor, measured, job_count
         self._cache = Cache()
         cores = threading.Semaphore(job_count)
@@ -81,7 +87,7 @@ class Pipeline:
         self._arch_threads = ThreadPoolExecutor(self._window)
         self._piece_threads = ThreadPoolExecutor(self._window)
         self._shared = Once()
-        self._running = Once()
+        self._running = running or Once()
 
     def close(self) -> None:
         self._front_end.close()
@@ -93,6 +99,17 @@ class Pipeline:
     def units(self, variant: Variant) -> VariantIr:
         return VariantIr(variant, self._front_end, self._installed, self._tests)
 
+    def start_usual_built_ins(self, variant: Variant) -> None:
+        """Have those that most kernels call compiled while clang still reads the program."""
+        spec = variant.specs[0].compiled
+
+        def compile_usual() -> None:
+            shared = relative(spec, spec.arch.optimised_as)
+            library.find(_USUAL_BUILT_INS, self._installed.of(variant, shared, lambda: None))
+
+        if spec.target.links_library:
+            self._piece_threads.submit(compile_usual)
+
     def checked(self, variant: Variant) -> Built:
         """Clang's part alone, which gives no binaries."""
         units = self.units(*self._settled([variant]))
@@ -103,8 +120,9 @@ class Pipeline:
     def run(self, plan: Sequence[Variant], form: str, progress: Progress | None = None) -> Iterator[Built]:
         """Build the variants, and yield them in order. Only a window of them is in memory.
 
-        `form` is `binary`, or `llvm` or `asm` for the code as text, or `signatures` for no code. Clang sees all of them
-        first, which takes a small part of the time, so that all its errors come at once.
+        `form` is `binary`, or `llvm` or `asm` for the code as text, or `signatures` for no code. `head start` gives
+        those too, and leaves the optimiser running for a later build. Clang sees all of them first, which takes a small
+        part of the time, so that all its errors come at once.
         """
         if sum(len(variant.specs) for variant in plan) == 1:
             self._front_end.idle_cores = self._job_count
@@ -166,6 +184,8 @@ class Pipeline:
                 units.program(spec)
 
         def settle(variant: Variant) -> Variant:
+            from clcbuild.project.keywords import without_clashes
+
             return without_clashes(variant, compile_variant) if variant.keywords else variant
 
         return list(self._arch_threads.map(settle, plan)) if any(variant.keywords for variant in plan) else plan
@@ -179,6 +199,7 @@ class Pipeline:
         try:
             return self._generate(units, spec, shared, pieces, form, once)
         except BuildError as error:
+            from clcbuild.codegen import diagnosis
 
             def build(probe: str) -> None:
                 self._generate(units, spec, spec, [(probe,)], form, Once(), attempts=jobs.ATTEMPTS[:1])
@@ -206,13 +227,16 @@ class Pipeline:
 
         def attempt(index: int, skipped: tuple[str, ...]) -> tuple[bytes, jobs.Optimised]:
             enabled = variant.options.optimise
-            if form == "signatures":
-                source = (pieces[index], dict(variant.runtime_defines))
+            source = (pieces[index], dict(variant.runtime_defines))
+
+            def optimise() -> jobs.Optimised:
+                return self._job(variant, timings.OPTIMISE, jobs.optimise, shared, enabled, *source, skipped)
+
+            if form == "head start" and len(pieces) == 1 and not skipped:
+                background.start(optimise)
+            if form in ("signatures", "head start"):
                 return b"", self._job(variant, timings.OPTIMISE, jobs.describe, shared, *source)
-            inputs = (enabled, pieces[index], dict(variant.runtime_defines), skipped)
-            optimised = once(
-                (shared, index, skipped), lambda: self._job(variant, timings.OPTIMISE, jobs.optimise, shared, *inputs)
-            )
+            optimised = once((shared, index, skipped), optimise)
             if embedded := spec.target.embed(variant, spec.arch):
                 units.compiled.append(Compiled("", "", embedded.files, embedded.files + embedded.absent))
                 if not embedded.settled:
@@ -267,6 +291,8 @@ class Pipeline:
         except BuildError as error:
             if explained := spec.target.explain(str(error)):
                 raise BuildError(explained) from None
+            from clcbuild.codegen import diagnosis
+
             raise type(error)(diagnosis.condensed(str(error))) from None
         finally:
             self._running.forget(key)

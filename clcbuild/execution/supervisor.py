@@ -28,11 +28,13 @@ def main() -> NoReturn:
     supervise(descriptors)
 
 
-def supervise(descriptors: Sequence[int]) -> NoReturn:
+def supervise(descriptors: Sequence[int], prepare: Callable[[], object] = lambda: None) -> NoReturn:
+    """`prepare` loads more of what the workers will need."""
     gc.disable()
     with contextlib.suppress(Exception):  # A job will meet the same error, and report it.
         for name in _PRELOADED:
             importlib.import_module(f"clcbuild.{name}")
+        prepare()
     gc.freeze()
     gc.set_threshold(50_000)  # Passes make many small objects, and hardly any cycles.
     gc.enable()

@@ -5,15 +5,17 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from clcbuild.ir import Module, unquote
 from clcbuild.runtime import abi
-from clcbuild.runtime.arrays import scalar_name
-from clcbuild.runtime.records import Layout
 from clcbuild.signatures import kernel_functions
+
+# Most programs take no struct, so ctypes and json are loaded on use.
+if TYPE_CHECKING:
+    from clcbuild.runtime.records import Layout
 
 #: What makes clang describe types. The code that it gives with these is not used.
 FLAGS = ("-debug-info-kind=standalone", "-O0", "-w")
@@ -41,6 +43,8 @@ class _Reader:
         self._records: dict[str, str] = {}
 
     def parameters(self, subprogram: str) -> list[str]:
+        import json
+
         _, *types = self._list(self._fields(self._fields(subprogram)["type"])["types"])
         for reference in set(types) - self._records.keys():
             kind = self._bare(reference)
@@ -63,6 +67,8 @@ class _Reader:
         return kind
 
     def _layout(self, kind: dict[str, str]) -> Layout:
+        from clcbuild.runtime.arrays import scalar_name
+
         size, tag = int(kind.get("size", 0)) // 8, kind.get("tag")
         if small := _SMALL_FLOAT.fullmatch(unquote(kind.get("name", ""))):
             one: Layout = {"size": 1, "scalar": small[1]} if small[1] else {"size": 2, "scalar": "bfloat16"}

@@ -8,11 +8,9 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
 import os
-import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +18,9 @@ from clcbuild import toolchain
 from clcbuild.codegen import jobs
 from clcbuild.codegen.pipeline import Built, Pipeline
 from clcbuild.errors import BuildError
-from clcbuild.execution import limits
+from clcbuild.execution import background, limits
 from clcbuild.execution.cache import digest
+from clcbuild.execution.shared_results import Once
 from clcbuild.execution.timings import Timings
 from clcbuild.frontend import splitting
 from clcbuild.identity import packages_of
@@ -48,24 +47,31 @@ _MOST_DESCRIBED = 8
 class Answers:
     """Each public method is a topic for `clcbuild.on_demand.asking.ask`."""
 
-    def __init__(self, workers: Workers) -> None:
-        self._workers = workers
+    def __init__(self, workers: Workers, registry: Callable[[], Registry]) -> None:
+        self._workers, self._load_registry = workers, registry
+        self._running = Once()
         self._warm: set[Spec] = set()
+        self._unclaimed = ""
+        """The spec of a head start that no build has followed. A user who launches elsewhere gets no more of them."""
 
-    @functools.cached_property
+    @property
     def _registry(self) -> Registry:
-        return Registry(extra_archs=False)  # Those may need tools that only the wheel's builder had.
+        return self._load_registry()
 
     def installation(self) -> Answer:
-        """The `kinds` of driver, the `modules` that they need, and the digest of the `runtime` with those."""
+        """The `kinds` of driver, and the `modules` that they need."""
         targets = list(self._registry.targets.values())
         modules = {name: str(path) for name, path in manifests.added_modules(targets, targets).items()}
         return {
             "tools": [*self._tools(), *modules.values()],
-            "runtime": manifests.runtime_digest(targets),
             "kinds": sorted({target.device_kind for target in targets if target.driver}),
             "modules": modules,
         }
+
+    def runtime(self) -> Answer:
+        """The `digest` of the runtime with those."""
+        targets = list(self._registry.targets.values())
+        return {"tools": self.installation()["tools"], "digest": manifests.runtime_digest(targets)}
 
     def archs(self, kind: str, name: str) -> Answer:
         """The `archs` that a name stands for on a kind of device, or else a `problem`. No name means the default."""
@@ -114,11 +120,11 @@ class Answers:
             (variant,) = recipes.plan_recipe(recipes.narrowed_to(recipe, choice), root, self._registry)
             wanted = [first] if self._knows(first) else []
             specs = [*self._registry.resolve(wanted, variant.family.target_tables)[:1], *variant.specs]
-            self._warm_up(specs[0])
             for name in dict.fromkeys(spec.compiled.target.name for spec in specs):
                 spec = next(spec for spec in specs if spec.compiled.target.name == name)
+                likely = first if wanted and spec is specs[0] and not everywhere else ""
                 try:
-                    found.append(self._describe(dataclasses.replace(variant, specs=(spec,)), kernel))
+                    found.append(self._describe(dataclasses.replace(variant, specs=(spec,)), kernel, likely))
                 except BuildError as error:
                     errors.append(error)
                 if found and not everywhere:
@@ -138,8 +144,11 @@ class Answers:
         started = time.time_ns()
         if not all(map(self._knows, targets)):
             return {"tools": self._tools(), "binaries": [], "kernels": {}, "warnings": []}
+        if self._unclaimed in targets:
+            self._unclaimed = ""
         with recipes.laid_out(recipe) as root, self._pipeline() as pipeline:
             (variant,) = recipes.plan_recipe(recipes.narrowed_to(recipe, choice, targets), root, self._registry)
+            self._warm_up(variant.specs[0].compiled)
             (built,) = pipeline.run([dataclasses.replace(variant, only_kernel=kernel)], "binary")
             answer = self._about([built], recipe, started)
         has_variables = any(splitting.has_variables(Module.parse(each.ir)) for each in built.compiled if each.ir)
@@ -156,25 +165,29 @@ class Answers:
         return bool(spec) and (self._registry.target(name).arch(arch) is not None if colon else True)
 
     def _warm_up(self, spec: Spec) -> None:
-        """A launch will probably need code for this one, and a worker has nothing to do while clang runs."""
-
-        def run() -> None:
-            with contextlib.suppress(BuildError):  # A job will meet the same error, and report it.
-                self._workers.run(jobs.warm_up, spec.compiled.target, spec.compiled.arch)
-
+        """A build of one kernel leaves a core idle."""
         if spec not in self._warm and limits.job_count() > 1:
             self._warm.add(spec)
-            threading.Thread(target=run, daemon=True).start()
+            background.start(lambda: self._workers.run(jobs.warm_up, spec.target, spec.arch))
 
-    def _describe(self, variant: Variant, kernel: str | None) -> Built:
+    def _describe(self, variant: Variant, kernel: str | None, likely: str) -> Built:
+        """If a launch will probably need a build for its spec, `likely` names that. Spare cores then start on it."""
+        likely, form = likely if limits.job_count() > 1 else "", "signatures"
         with self._pipeline() as pipeline:
-            if kernel is None and len(_kernel_names(checked := pipeline.checked(variant))) > _MOST_DESCRIBED:
-                return checked
-            (built,) = pipeline.run([dataclasses.replace(variant, only_kernel=kernel or "")], "signatures")
+            is_alone = bool(kernel)
+            if kernel is None:
+                if likely:
+                    pipeline.start_usual_built_ins(variant)
+                if len(names := _kernel_names(checked := pipeline.checked(variant))) > _MOST_DESCRIBED:
+                    return checked
+                is_alone = len(names) == 1
+            if likely and is_alone and not self._unclaimed:
+                self._unclaimed, form = likely, "head start"
+            (built,) = pipeline.run([dataclasses.replace(variant, only_kernel=kernel or "")], form)
         return built
 
     def _pipeline(self) -> contextlib.closing[Pipeline]:
-        return contextlib.closing(Pipeline(self._registry, self._workers, limits.job_count(), Timings()))
+        return contextlib.closing(Pipeline(self._registry, self._workers, limits.job_count(), Timings(), self._running))
 
     def _about(self, builds: Sequence[Built], recipe: Recipe, started: int) -> Answer:
         watched = [path for built in builds for compiled in built.compiled for path in compiled.watched]

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from clcbuild.errors import BuildError
@@ -23,6 +24,7 @@ from clcbuild.runtime import host
 
 Answer = dict[str, Any]
 
+_MAIN = "import gc; gc.disable(); from clcbuild.on_demand.server import main; main()"
 #: Each holds a copy of LLVM. One also spreads a long program over all cores.
 _MOST_PROCESSES = 4
 #: How the names start of the variables that its workers have from when they started.
@@ -33,7 +35,7 @@ class _Compiler:
     def __init__(self, settings: object, environment: dict[str, str]) -> None:
         """`settings` are those that it reads only as it starts."""
         self.settings = settings
-        command = [sys.executable, "-P", "-c", "from clcbuild.on_demand.server import main; main()"]
+        command = [sys.executable, "-P", "-c", _MAIN]
         # Ctrl-C at the terminal is for the user's process, which then ends this one if it was waiting for it.
         options: dict[str, Any] = {"process_group": 0} if os.name == "posix" else {}
         options["cwd"] = os.path.abspath(os.sep)  # The user's working folder may be deleted while this still runs.
@@ -90,7 +92,7 @@ class Compilers:
         variables = {name: text for name, text in environment.items() if name.startswith(_READ_AT_START)}
         settings, request = (variables, distributions.stamp(tuple(sys.path))), (topic, arguments, environment, path)
         with self._slots:
-            reply = self._ask_idle(settings, request) or self._ask(_Compiler(settings, environment), request)
+            reply = self._ask_idle(settings, request) or self._ask_new(settings, environment, request)
         answer, failure = reply
         if printed := answer.pop("printed"):
             print(printed, end="", file=sys.stderr)
@@ -105,8 +107,15 @@ class Compilers:
             return self._ask(compiler, request)
         return None
 
-    def _ask(self, compiler: _Compiler, request: object) -> tuple[Answer, str | None]:
+    def _ask_new(self, settings: object, environment: dict[str, str], request: object) -> tuple[Answer, str | None]:
+        # By the time that it looks for the plugins, this process has put them in the cache.
+        return self._ask(_Compiler(settings, environment), request, distributions.plugins)
+
+    def _ask(
+        self, compiler: _Compiler, request: object, meanwhile: Callable[[], object] = lambda: None
+    ) -> tuple[Answer, str | None]:
         try:
+            meanwhile()
             reply = compiler.ask(request)
         except BaseException:
             compiler.close()

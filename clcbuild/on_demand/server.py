@@ -1,30 +1,31 @@
 """The other side of `clcbuild.on_demand.compilers`: it answers pickled questions from standard input."""
 
 import contextlib
+import functools
 import gc
-import importlib
+import hashlib  # noqa: F401  Both this process and its workers need it.
 import io
 import os
 import pickle
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from clcbuild.codegen import jobs
 from clcbuild.errors import BuildError
 from clcbuild.execution import limits, supervisor
+from clcbuild.project.registry import Registry
 from clcbuild.workers import Supervisor, Workers
 
 #: How long it waits for another question before it gives its memory back.
 _IDLE_SECONDS = 120
-#: What both it and its workers need. They load LLVM while it loads the rest.
-_SHARED = ("clcbuild.target", "clcbuild.signatures", "clcbuild.toolchain")
 
 
 class _ForkedSupervisor:
     """A copy of this process, which spares a new interpreter and half of its imports."""
 
-    def __init__(self, streams: Sequence[int]) -> None:
+    def __init__(self, streams: Sequence[int], prepare: Callable[[], object]) -> None:
         theirs, self._lifeline = os.pipe()
         self._process = os.fork()
         if not self._process:
@@ -34,7 +35,7 @@ class _ForkedSupervisor:
                 for stream in (1, 2):
                     os.dup2(streams[2], stream)
                 os.close(self._lifeline)  # It ends, with its workers, when no process has that open.
-                supervisor.supervise(streams)
+                supervisor.supervise(streams, prepare)
             finally:
                 os._exit(1)
         os.close(theirs)
@@ -51,28 +52,40 @@ class _KeptWorkers(Workers):
 
     def _supervise(self, streams: Sequence[int]) -> Supervisor:
         can_fork = hasattr(os, "fork") and threading.active_count() == 1
-        return _ForkedSupervisor(streams) if can_fork else super()._supervise(streams)
+        return _ForkedSupervisor(streams, _rehearse) if can_fork else super()._supervise(streams)
 
     def close(self) -> None:
         pass
 
 
+@functools.cache
+def _registry() -> Registry:
+    return Registry(extra_archs=False)  # Those may need tools that only the wheel's builder had.
+
+
+def _rehearse() -> None:
+    """Most first launches are on the CPU."""
+    for target in _registry().targets.values():
+        if target.device_kind == "cpu":
+            jobs.rehearse(target, target.archs()[0])
+
+
 def main() -> NoReturn:
-    gc.disable()  # What imports make lives to the end.
+    """The garbage collector is off when this is imported, since what imports make lives to the end."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    for name in _SHARED:
-        importlib.import_module(name)
-    workers = _KeptWorkers(limits.job_count())
-    workers.warm_up()
+    # Nobody reads what is printed, and a generator must not find our questions on its input.
+    _silence(0, 1)
+    with contextlib.suppress(BuildError):  # A question will meet the same error.
+        _registry()
+    workers = _KeptWorkers(limits.job_count() + 1)  # One may be busy with a head start.
+    workers.warm_up()  # They load LLVM while this process loads the rest.
     from clcbuild.on_demand.answers import Answers
 
-    answers = Answers(workers)
+    answers = Answers(workers, _registry)
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
-    # From here on nobody reads what is printed, and a generator must not find our questions on its input.
-    for stream in range(3):
-        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    _silence(2)
     try:
         while True:
             idle = threading.Timer(_IDLE_SECONDS, os._exit, [0])
@@ -83,6 +96,11 @@ def main() -> NoReturn:
             replies.flush()
     finally:
         os._exit(0)  # The asking process has gone, and no thread is worth waiting for.
+
+
+def _silence(*streams: int) -> None:
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
 
 
 def _answer(

@@ -79,9 +79,7 @@ class KeptBuilds:
 
 def _named(tools: Iterable[str]) -> Iterator[str]:
     """Each by its package's name if it is one, or else by its path. Zig's version is among the distributions'."""
-    from importlib.metadata import entry_points
-
-    plugins = (entry.module.partition(".")[0] for entry in entry_points(group="clcbuild"))
+    plugins = (module.partition(".")[0] for _, _, module, _ in distributions.plugins())
     packages = {_place_of(name): name for name in ("clcbuild", "clcbuild_libclc", *plugins)}
     return (packages.get(tool, tool) for tool in tools if os.path.dirname(tool) != _place_of("ziglang"))
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
+import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ import pluggy
 
 from clcbuild import hookspecs
 from clcbuild.errors import BuildError, unknown
+from clcbuild.execution import distributions
 from clcbuild.project.table_reader import read_table
 from clcbuild.target import Arch, DerivedTarget, Spec, Target
 from clcbuild.workers import Executor
@@ -28,11 +30,12 @@ class Registry:
         self._extra_archs = extra_archs
         self._manager = pluggy.PluginManager("clcbuild")
         self._manager.add_hookspecs(hookspecs)
-        for entry in sorted(entry_points(group="clcbuild"), key=lambda entry: (entry.name, entry.value)):
+        for name, value, module, attribute in distributions.plugins():
             try:
-                self._manager.register(entry.load(), entry.value)
+                loaded = importlib.import_module(module)
+                self._manager.register(operator.attrgetter(attribute)(loaded) if attribute else loaded, value)
             except Exception as error:
-                raise BuildError(f"plugin {entry.name!r} ({entry.value}) is broken: {error!r}") from error
+                raise BuildError(f"plugin {name!r} ({value}) is broken: {error!r}") from error
         for name, plugin in (extra or {}).items():
             self._manager.register(plugin, name)
         try:
