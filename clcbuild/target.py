@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -125,6 +125,13 @@ class Target(ABC):
     def extra_archs(self) -> Sequence[Arch]:
         """Archs that its settings add to any program that is built for this target."""
         return ()
+
+    def optimises_alike(self, arch: Arch, other: Arch, units: Iterable[Module]) -> bool:
+        """Whether what is lowered, optimised and refined for `other`, the arch's `compiled_as`, is as good for `arch`.
+
+        `units` are a program and its built-ins, unlinked. This runs in the host.
+        """
+        return False
 
     @abstractmethod
     def lower(self, module: Module, kernels: Sequence[Kernel], machine: Machine) -> Lowered:

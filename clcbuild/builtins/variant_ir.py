@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -62,10 +63,21 @@ class VariantIr:
         """The arch to compile and optimise as: a relative of `spec`'s, unless that could show."""
         shared = self._candidate(spec)
         if shared == spec:
-            return spec
+            return self._once(("widest", spec), lambda: self._beyond_relatives(spec))
         if not are_alike(spec.arch, shared.arch) and self._once(("tests", shared), lambda: self._tests_arch(shared)):
             return spec
         return self.representative(shared)
+
+    def _beyond_relatives(self, spec: Spec) -> Spec:
+        """The arch that it is compiled as, if that has the same IR and the optimiser would make the same of it."""
+        other = relative(spec, spec.arch.compiled_as)
+        with contextlib.suppress(BuildError):  # The build reports it.
+            if other != spec and not self.program(spec).tests_arch:
+                units = map(Module.parse, dict.fromkeys(itertools.chain(*self.pieces(spec))))
+                is_alike = spec.target.optimises_alike(spec.arch, other.arch, units)
+                if is_alike and self.pieces(other) == self.pieces(spec):
+                    return other
+        return spec
 
     def _candidate(self, spec: Spec) -> Spec:
         shared, folders = relative(spec, spec.arch.optimised_as), self._installed.plugin_folders

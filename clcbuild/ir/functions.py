@@ -184,6 +184,10 @@ class Function:
     def has(self, *selectors: str) -> bool:
         return bool(self._body.select(selectors))
 
+    def may_have(self, scalar: str) -> bool:
+        """False if no instruction has a value of a type such as `half`, or a vector of it. This reads none."""
+        return f" {scalar}" in self._body or f"({scalar}" in self._body
+
     def uses(self, name: str) -> Iterator[Instruction]:
         """The instructions that have the local value of that name as an operand."""
         near = map(read_instruction, dict.fromkeys(self._body.mentions.get(name, ())))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -83,6 +83,13 @@ class Amdgcn(GpuTarget):
             arch = replace(arch, clang_flags=(*arch.clang_flags, *_ATOMICS_ANYWHERE))
         return self.with_settings(arch, ["-debug-info-kind=line-tables-only", "-dwarf-version=5"])
 
+    def optimises_alike(self, arch: Arch, other: Arch, units: Iterable[Module]) -> bool:
+        from clcbuild_amdgcn import sharing
+
+        if arch.llvm_features or other.llvm_features or self.max_registers:  # These settings go into the IR.
+            return False
+        return sharing.is_plain(units, packs_floats=arch.optimised_as == processors.PACKING)
+
     def lower(self, module: Module, kernels: Sequence[Kernel], machine: Machine) -> Lowered:
         from clcbuild_amdgcn.lowering import lower
 
@@ -90,10 +97,12 @@ class Amdgcn(GpuTarget):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_amdgcn import hidden_arguments, long_blocks
+        from clcbuild_amdgcn import hidden_arguments, long_blocks, sharing
 
         mended = Module.parse(str(module))
         hidden_arguments.drop_unused(mended, machine.arch.cpu)
+        if machine.arch.cpu == machine.arch.compiled_as:
+            sharing.leave_accumulators(mended)
         long_blocks.divide(mended)
         self.work_around(mended, machine)
         return machine.parse(mended)

@@ -29,6 +29,9 @@ _RELATIVES = [
     )
 ]
 
+#: The first of the row that has arithmetic on pairs of floats.
+PACKING = "gfx90a"
+
 #: Every GPU from Vega on.
 DEFAULTS = ("gfx908", "gfx90a", *_GENERIC)
 

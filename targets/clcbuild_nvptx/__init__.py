@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -38,7 +38,7 @@ class Nvptx(GpuTarget):
     arch_macros = processors.MACROS
     runs_ragged_ranges = True
     intrinsics = "llvm.nvvm."
-    library_arch_tests = "__(?:CUDA_ARCH|CLC_SM|has_builtin)"
+    library_arch_tests = r"__(?:CUDA_ARCH|CLC_SM\b|has_builtin)"
     parameter_bytes: ClassVar[int] = 4096
     """The most that a launch can pass to any arch."""
     own_parameter_bytes: ClassVar[int] = LAUNCH.size
@@ -81,6 +81,12 @@ class Nvptx(GpuTarget):
     def default_archs(self) -> Sequence[str]:
         # PTX runs on every later GPU; sm_80 adds instructions that the library uses.
         return "sm_60", "sm_80"
+
+    def optimises_alike(self, arch: Arch, other: Arch, units: Iterable[Module]) -> bool:
+        """From sm_60 to sm_90 it knows them apart only by their instructions for 16-bit floats."""
+        functions = (function for unit in units for function in unit.functions.values())
+        is_related = 60 <= processors.capability(arch.cpu) <= 90
+        return is_related and not any(each.may_have("half") or each.may_have("bfloat") for each in functions)
 
     def lower(self, module: Module, kernels: Sequence[Kernel], machine: Machine) -> Lowered:
         from clcbuild_nvptx.lowering import lower

@@ -57,6 +57,7 @@ def _arch(name: str, version: int, also_runs_on: tuple[str, ...] = ()) -> Arch:
         sub_group_size=32,
         optimised_as=next((f"sm_{row[0]}" for row in _RELATIVES if capability(name) in row), ""),
         compiled_as="sm_60",
+        reuses_machine=False,  # It numbers the calls of all modules in one sequence.
         bfloat_instructions=_BFLOAT_INSTRUCTIONS if capability(name) >= 80 else (),
     )
 

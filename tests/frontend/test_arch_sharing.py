@@ -51,6 +51,53 @@ def test_an_arch_gets_the_same_code_from_its_relatives_as_by_itself(tmp_path):
     assert binaries(variant) == binaries(replace(variant, specs=tuple(map(alone, variant.specs))))
 
 
+ROWS = ("amdgcn:gfx908", "amdgcn:gfx942", "nvptx:sm_75", "nvptx:sm_86", "nvptx:sm_120")
+INTEGERS = "for (int j = 0; j < n; j++) p[get_global_id(0)] += clamp(p[j] / n, 3, 90); barrier(CLK_GLOBAL_MEM_FENCE);"
+
+
+def with_body(folder, body, targets=ROWS):
+    source = f"kernel void k(global int *p, global float2 *f, global half2 *h, int n) {{ {body} }}"
+    return variant_for(folder, targets, f"#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}")
+
+
+def optimised_as(variant):
+    with Resources(registry()).pipeline() as pipeline:
+        return " ".join(each.arch.name for each in map(pipeline.units(variant).representative, variant.specs))
+
+
+@pytest.mark.parametrize(
+    ("body", "archs"),
+    [
+        (INTEGERS, "gfx1030 gfx1030 sm_60 sm_60 sm_100"),
+        ("f[n].x = f[0].x * f[1].x; f[n].y = f[0].y * f[1].y;", "gfx1030 gfx90a sm_60 sm_60 sm_100"),
+        ("h[n] = h[0] + h[1];", "gfx1030 gfx1030 sm_70 sm_80 sm_100"),
+        ("int a[40]; for (int j = 0; j < 40; j++) a[j] = p[j]; *p = a[n];", "gfx900 gfx90a sm_60 sm_60 sm_100"),
+        ("*p = sub_group_reduce_add(n);", "gfx900 gfx90a sm_70 sm_80 sm_100"),
+        ("*p = work_group_reduce_add(n);", "gfx900 gfx90a sm_70 sm_80 sm_100"),
+        ("sub_group_barrier(CLK_LOCAL_MEM_FENCE);", "gfx900 gfx90a sm_60 sm_60 sm_100"),
+    ],
+)
+def test_a_program_is_optimised_once_for_the_archs_that_it_cannot_show_a_difference_between(tmp_path, body, archs):
+    variant = with_body(tmp_path, body)
+    assert optimised_as(variant) == archs
+    assert binaries(variant) == binaries(replace(variant, specs=tuple(map(alone, variant.specs))))
+
+
+@pytest.mark.parametrize("setting", [{"max_registers": 64}, {"xnack": True}, {"wave_size": 64}])
+def test_settings_that_differ_between_processors_end_that_sharing(tmp_path, setting):
+    target = Amdgcn(**setting)
+    assert (
+        optimised_as(replace(with_body(tmp_path, INTEGERS), specs=(Spec(target, target.arch("gfx942")),))) == "gfx90a"
+    )
+
+
+def test_the_library_is_compiled_once_for_a_targets_archs(tmp_path, monkeypatch, own_cache):
+    runs, run = [], Clang.run
+    monkeypatch.setattr(Clang, "run", lambda self, words, *rest: runs.append(words) or run(self, words, *rest))
+    optimised_as(with_body(tmp_path, INTEGERS))
+    assert {words[words.index("-target-cpu") + 1] for words in runs} == {"gfx1030", "sm_60"}
+
+
 @pytest.mark.parametrize("name", ["amdgcn:gfx90a", "nvptx:sm_120"])
 def test_every_file_of_the_library_is_the_same_from_a_relative(tmp_path, name):
     variant = variant_for(tmp_path, [name])
