@@ -20,10 +20,9 @@ from .variants import Variant
 class Compiled:
     """What a kernel has whatever the values of its run-time defines. `title` names it in errors."""
 
-    chooses = False
-
     def __init__(self, title: str, signature: Signature, variant: Variant, devices: Devices) -> None:
         self.title, self.signature, self.variant, self.devices = title, signature, variant, devices
+        self.chooses = False  # Every call asks, and an attribute of the class is slower to find.
         self.binaries = [binary for binary in variant.binaries if signature.name in binary.kernels]
         self.name, self.declaration, self.parameters = signature.name, signature.declaration(), signature.arguments()
         self.read = reader(title, signature, devices.is_capturing)

@@ -105,10 +105,9 @@ class Kernel(KernelBase):
         compiled: Compiled = self._compiled  # type: ignore[assignment]
         if named or compiled.chooses:
             compiled, arguments = compiled.resolve(arguments, named)
+        read = compiled.read
         try:
-            packed, arrays, key = compiled.read(
-                arguments, self._defines, stream, global_size, local_size, global_offset, device
-            )
+            packed, arrays, key = read(arguments, self._defines, stream, global_size, local_size, global_offset, device)
         except Traced:
             kernel = self._with(compiled, self._defines)
             return kernel._trace(arguments, {}, global_size, local_size, global_offset, device, stream)

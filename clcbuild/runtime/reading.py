@@ -31,7 +31,7 @@ Read = Callable[..., tuple[bytes, tuple[Found, ...], tuple[Any, ...]]]
 _FUNCTION = """\
 def read(arguments, defines, stream, total=0, local=None, offset=None, device=None):
     try:
-        [{names}], local_ends = arguments, ()
+        [{names}] = arguments; local_ends = ()
         if stream is not None: stream = stream_handle(stream)
         {statements}
         if type(total) is not int: total = sizes("global_size", total)
@@ -67,7 +67,7 @@ _STEPS = {
         arrays="found$,",
         traits="traits$, value$ & low_bits$,",
     ),
-    abi.NUMBER: _Step("value$ = given$ if type(given$) in plain$ else convert$(given$)"),
+    abi.NUMBER: _Step("if type(given$) not in plain$: given$ = convert$(given$)", "given$,"),
     abi.LOCAL: _Step("value$, local_ends = convert$(local_ends, given$)"),
     abi.STRUCT: _Step("value$ = convert$(given$)"),
     abi.SAMPLER: _Step("value$ = convert$(given$)"),

@@ -133,7 +133,7 @@ class Launcher:
         finders = {
             number: functools.partial(queue.window, each.size) for number, each in zip(numbers, arrays, strict=True)
         }
-        return opencl_repeating.bind(form, form.kernel.enqueuer(queue, work), queue.table.starts, finders)
+        return opencl_repeating.bind(form, work, queue.table.starts, finders)
 
     def launch(self, call: Call, work: Range, stream: int | None) -> None:
         self._hardware.api.refuse_fork()  # The queue's lock may be held for ever.

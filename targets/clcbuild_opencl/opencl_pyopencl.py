@@ -119,21 +119,16 @@ def bind(form: Form, work: Range, pointers: Mapping[int, int], written: Sequence
 
     `pointers` has each array's place among a call's arrays, by its parameter's number. `written` has some of those.
     """
-    queue, done, places = form.queue, c_void_p(), list(pointers.values())
-    api, lock, followed, adopt = queue.api, queue.table.lock, queue.followed, sys.modules["pyopencl"].Event.from_int_ptr
+    queue, places = form.queue, list(pointers.values())
+    followed, adopt = queue.followed, sys.modules["pyopencl"].Event.from_int_ptr
     finders = {number: functools.partial(_buffer_at, place) for number, place in pointers.items()}
-    repeat = opencl_repeating.bind(form, form.kernel.enqueuer(queue, work, done if written else None), {}, finders)
+    repeat = opencl_repeating.bind(form, work, {}, finders, with_event=bool(written))
 
     def launch(packed: bytes, arrays: Sequence[Found]) -> None:
         for place in places:
             if (events := arrays[place][0].events) and id(events[-1]) not in followed:
                 _follow(queue, events)
-        if api.forked:
-            api.refuse_fork()
-        with lock:
-            repeat(packed, arrays)
-            handle, done.value = done.value, None
-        if handle:  # The slow way has dealt with the events itself.
+        if handle := repeat(packed, arrays):  # The slow way has dealt with the events itself.
             _note_followed(queue, event := adopt(handle, False))
             for place in written:
                 arrays[place][0].events[:] = (event,)
