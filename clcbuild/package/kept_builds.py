@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clcbuild.execution import distributions
+from clcbuild.execution import distributions, stamps
 from clcbuild.execution.cache import Cache, digest, digest_of_files
 from clcbuild.project import freshness
 from clcbuild.project.settings import Settings
@@ -53,7 +53,7 @@ class KeptBuilds:
         entry = self._cache.get(self._key)
         if entry is None or freshness.changes(str(self._root), entry["kept"].result["observed"]):
             return None
-        if any(_state_of(tool) != state for tool, state in entry["tools"].items()):
+        if not all(_is_as_it_was(tool, *known) for tool, known in entry["tools"].items()):
             return None
         kept: Kept = entry["kept"]
         inputs = [Inputs(*([self._root / path for path in paths] for paths in each)) for each in kept.inputs]
@@ -72,7 +72,7 @@ class KeptBuilds:
         observed = observed | {"files": {relative(path): state for path, state in observed["files"].items()}}
         result = {**kept.result, "observed": observed, "inputs": list(map(relative, kept.result["inputs"]))}
         inputs = [Inputs(*([Path(relative(path)) for path in paths] for paths in each)) for each in kept.inputs]
-        tools = {tool: _state_of(tool) for tool in _named(kept.result["tools"])}
+        tools = {tool: (_place_of(tool), *_state_of(tool)) for tool in _named(kept.result["tools"])}
         self._cache.put(self._key, {"kept": kept._replace(result=result, inputs=inputs), "tools": tools})
         self._cache.trim()
 
@@ -89,8 +89,18 @@ def _place_of(tool: str) -> str:
     return os.path.dirname(spec.origin) if spec and spec.origin else tool
 
 
+def _is_as_it_was(tool: str, place: str, stamp: int, content: object) -> bool:
+    """Files that are still in their place, and have not been written, need not be read."""
+    return (_place_of(tool) == place and stamps.of_trees([place]) == stamp) or _content_of(tool) == content
+
+
 @functools.cache
-def _state_of(tool: str) -> object:
+def _state_of(tool: str) -> tuple[int, object]:
+    """The stamp comes first, so that it is never newer than the content."""
+    return stamps.of_trees([_place_of(tool)]), _content_of(tool)
+
+
+def _content_of(tool: str) -> object:
     place = _place_of(tool)
     if os.path.isdir(place):
         return digest_of_files(Path(place))

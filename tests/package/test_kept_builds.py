@@ -6,7 +6,7 @@ import pytest
 
 from clcbuild import build
 from clcbuild.backends import Project
-from support.projects import PTX, snapshot, write
+from support.projects import PTX, python, snapshot, write
 
 FILES = {
     "pyproject.toml": f'[tool.clcbuild]\npackage = "k"\nsources = ["*.cl"]\ntargets = ["{PTX}"]\ninclude-dirs = ["h"]',
@@ -37,3 +37,14 @@ def test_an_unchanged_project_is_not_planned_again(copy, tmp_path, monkeypatch, 
 def test_a_change_is_built(copy, tmp_path, name):
     Project(write(copy, {name: "#define VALUE 2"})).build(tmp_path / "second")
     assert snapshot(tmp_path / "second") != snapshot(tmp_path / "first")
+
+
+def test_a_plugin_that_is_edited_where_it_stands_is_noticed(tmp_path):
+    plugin = "import clcbuild.target\n@clcbuild.target.hookimpl\ndef clcbuild_overrides(): print('asked {}')"
+    files = {"s-1.dist-info/METADATA": "Name: s\nVersion: 1\n", "s-1.dist-info/entry_points.txt": "[clcbuild]\ns = s\n"}
+    script = "from clcbuild.backends import Path, Project; Project(Path()).build(Path('out'))"
+    write(tmp_path, FILES)
+    for word in ("first", "second"):
+        site = write(tmp_path / "site", files | {"s/__init__.py": plugin.format(word)})
+        said = [python("-c", script, cwd=tmp_path, env={"PYTHONPATH": str(site)}) for _ in range(2)]
+        assert [f"asked {word}" in each for each in said] == [True, False]
