@@ -23,7 +23,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from clcbuild.execution.cache import Cache, default_folder, digest
+from clcbuild.execution.cache import Cache, digest
 from math_counting import AMD_ARCH, NVIDIA_ARCH, SLOT_BYTES, Count, count_amd, count_nvidia, run
 
 #: The functions by result and parameters, as letters: T, i for int, and P and I for pointers to those.
@@ -125,7 +125,7 @@ def _clang(libraries: Sequence[Path], call: Call) -> str:
 
 def measure(calls: Sequence[Call], rocm: Path, libclc: Path) -> dict[str, dict[Call, Count]]:
     """Each column's counts. They take a while to make, so they are cached."""
-    cache = Cache(default_folder())
+    cache = Cache()
     method = digest(Path(__file__).with_name("math_counting.py").read_bytes(), run("ptxas", "--version"))
     everything = list(dict.fromkeys([*calls, *(replace(call, name="") for call in calls)]))
     rocm_files = [rocm / f"{name}.bc" for name in _ROCM_FILES.split()]

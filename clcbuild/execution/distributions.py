@@ -67,6 +67,6 @@ def _find() -> dict[str, Any]:
 
 def _metadata_in(folder: str) -> list[str]:
     try:
-        return [name for name in os.listdir(folder) if name.lower().endswith((".dist-info", "egg-info"))]
+        return [name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info", "EGG-INFO"))]
     except OSError:
         return []

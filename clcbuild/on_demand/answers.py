@@ -63,7 +63,7 @@ class Answers:
         targets = list(self._registry.targets.values())
         modules = {name: str(path) for name, path in manifests.added_modules(targets, targets).items()}
         return {
-            "tools": [*self._tools(), *modules.values()],
+            "tools": self._tools(),
             "kinds": sorted({target.device_kind for target in targets if target.driver}),
             "modules": modules,
         }
@@ -71,7 +71,8 @@ class Answers:
     def runtime(self) -> Answer:
         """The `digest` of the runtime with those."""
         targets = list(self._registry.targets.values())
-        return {"tools": self.installation()["tools"], "digest": manifests.runtime_digest(targets)}
+        modules = map(str, manifests.added_modules(targets, targets).values())
+        return {"tools": [*self._tools(), *modules], "digest": manifests.runtime_digest(targets)}
 
     def archs(self, kind: str, name: str) -> Answer:
         """The `archs` that a name stands for on a kind of device, or else a `problem`. No name means the default."""

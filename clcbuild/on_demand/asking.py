@@ -79,7 +79,7 @@ def _keep(question: bytes, answer: Answer) -> Answer:
     """Each binary gets a file of its own, since a native library is loaded from one."""
     cache, binaries = Cache(), answer.get("binaries", ())
     for binary in binaries:
-        binary["file"] = str(cache.put_file(binary["file"], binary["content"]) or cache.folder / binary["file"])
+        binary["file"] = cache.put_file(binary["file"], binary["content"]) or os.path.join(cache.folder, binary["file"])
     entry = answer | {"question": question, "stamp": _stamp(answer)}
     cache.put(_key(question), entry | {"binaries": [binary | {"content": None} for binary in binaries]})
     cache.trim()

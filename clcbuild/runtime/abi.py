@@ -3,8 +3,7 @@
 A launch is one block: the kernel's arguments in order, each at its natural alignment, then the launch record.
 """
 
-from __future__ import annotations
-
+# Annotations are not postponed here: NamedTuple would compile each one, and every first launch waits for this module.
 import struct
 from typing import NamedTuple
 
@@ -102,7 +101,7 @@ class Signature(NamedTuple):
         """The parameters that a call passes, which leaves out the run-time defines."""
         return [each for each in self.parameters if each.define < 0]
 
-    def as_declared(self) -> Signature:
+    def as_declared(self) -> "Signature":
         """Without what was `proved`, for code that the build has not seen."""
         declared = (each._replace(writable=True, proved=False) if each.proved else each for each in self.parameters)
         return self._replace(parameters=tuple(declared))

@@ -1,7 +1,6 @@
 """What is known of an array and its stream, whichever library it comes from."""
 
-from __future__ import annotations
-
+# Annotations are not postponed here: NamedTuple would compile each one, and every first launch waits for this module.
 import ctypes
 import functools
 import math
@@ -84,7 +83,7 @@ class Traits:
         """`address` is that of its first element."""
         return Array(owner, address - self.named.get("offset", 0), *self.fields, **self.named)
 
-    def _spanning(self) -> Traits:
+    def _spanning(self) -> "Traits":
         size, shape, *rest = self.fields
         itemsize = size // math.prod(shape)
         reaches = [(length - 1) * stride for length, stride in zip(shape, self.named["strides"], strict=True)]

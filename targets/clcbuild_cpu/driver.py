@@ -66,9 +66,9 @@ class _Helpers:
     """The threads that join a launch. They start on first use, and again after a fork."""
 
     def __init__(self) -> None:
-        import queue
+        from _queue import SimpleQueue  # The rest of `queue` would take half of a first launch to load.
 
-        self._tasks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._unstarted = iter(range(_threads() - 1))
 
     def offer(self, task: Callable[[], None], count: int) -> None:

@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -112,13 +113,14 @@ def test_a_cache_folder_that_cannot_be_written_does_not_fail_the_build(clcbuild,
 
 
 def test_a_full_cache_keeps_no_part_of_an_entry(own_cache, monkeypatch):
-    def fill_up(path, content):
-        path.touch()
+    def fill_up(path, mode):
+        Path(path).touch()
         raise OSError(28, "No space left on device")
 
     cache = Cache()
-    monkeypatch.setattr("pathlib.Path.write_bytes", fill_up)
-    cache.put(digest("key"), "value")
+    with monkeypatch.context() as patch:
+        patch.setattr("builtins.open", fill_up)
+        cache.put(digest("key"), "value")
     assert (cache.get(digest("key")), cache.usage()) == (None, (0, 0))
 
 
