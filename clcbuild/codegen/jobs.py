@@ -37,7 +37,7 @@ def optimise(
     skipped: tuple[str, ...] = (),
 ) -> Optimised:
     """Link a program, which is the first unit, with its built-ins; add the entry points; optimise."""
-    from clcbuild.codegen import aliasing, context, grouping, subscripts, writes
+    from clcbuild.codegen import aliasing, context, grouping, subscripts, unset_values, writes
     from clcbuild.ir import Module
     from clcbuild.llvm import Machine
 
@@ -47,6 +47,7 @@ def optimise(
     if target.runs_ragged_ranges:
         kernels = grouping.with_partial_axes(module, kernels, Module.parse(units[0]).functions, target.intrinsics)
     grouping.define_is_ragged(module, kernels)
+    unset_values.allow_in_exchanges(module)
     kernels = context.prepare(module, aliasing.limit_restrict(module, kernels), arch.sub_group_size)
     lowered = target.lower(module, kernels, machine)
     details = dict(lowered.details)

@@ -41,6 +41,17 @@ kernel void small(global char *bytes, global ushort *shorts) {
   char3 first = sub_group_broadcast((char3)(x, 1, ~x), 0);
   vstore4((char4)(sub_group_reduce_add(x), sub_group_scan_exclusive_max(x), first.xz), i, bytes);
   shorts[i] = sub_group_scan_exclusive_min(shorts[i]);
+}
+kernel void claim_for_group(global int *places, global int *count) {
+  int first;
+  if (get_local_id(0) == 0) first = atomic_add(count, get_local_size(0));
+  places[get_global_id(0)] = work_group_broadcast(first, 0) + get_local_id(0);
+}
+int from_lane_0(int x) { return sub_group_shuffle(x, 0); }
+kernel void claim_for_sub_group(global int *places, global int *count) {
+  int first;
+  if (get_sub_group_local_id() == 0) first = atomic_add(count, get_sub_group_size());
+  places[get_global_id(0)] = from_lane_0(first) + get_sub_group_local_id();
 }"""
 
 
@@ -222,3 +233,10 @@ def test_barriers_show_the_writes_of_others(program, width, shape):
     launch(program.neighbours, shape, out)
     following = [item for part in runs(range(size), width) for item in [*part[1:], part[0]]]
     assert out.tolist() == 2 * [[following[item], size - 1 - item] for item in range(size)]
+
+
+@pytest.mark.parametrize("name", ["claim_for_group", "claim_for_sub_group"])
+def test_only_the_sender_of_a_broadcast_need_have_set_its_variable(program, name):
+    places, count = np.zeros(128, np.int32), np.zeros(1, np.int32)
+    program[name](places, count, global_size=128, local_size=64)
+    assert (sorted(places.tolist()), count[0]) == (list(range(128)), 128)
