@@ -68,9 +68,16 @@ INLINE float along_plane(const __global float *pixels, uint start, uint outside,
                  along_row(pixels, start + y.high, outside | y.outside >> 1, x), y.weight);
 }
 
+// A call keeps a GPU's code small, but the CPU would make one for each lane.
+#ifdef CLCBUILD_TARGET_CPU
+#define BLENDING INLINE
+#else
+#define BLENDING static __attribute__((noinline))
+#endif
+
 // `outside` has two bits for each axis.
-static __attribute__((noinline)) float4 blend_any(const __global uchar *pixels, uint shortcut, uint3 layout, uint3 low,
-                                                  uint3 high, float3 weight, uint outside, int corners) {
+BLENDING float4 blend_any(const __global uchar *pixels, uint shortcut, uint3 layout, uint3 low, uint3 high,
+                          float3 weight, uint outside, int corners) {
   float4 sum = 0;
 #pragma nounroll
   for (int corner = 0; corner < corners; corner++) {
