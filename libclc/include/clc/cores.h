@@ -65,7 +65,8 @@ CLC_INLINE double with_top_word(double x, uint top) { return as_double((ulong)to
     return with_top_word(x, __builtin_elementwise_min(top_word(CLC_ABS(x)), top_word(bound)));                      \
   }                                                                                                                 \
   CLC_INLINE T limited(T x, T bound) {                                                                              \
-    return with_top_word(x, CLC_ABS(x) > bound ? top_word(CLC_COPYSIGN(bound, x)) : top_word(x));                   \
+    uint own = top_word(x), bounded = top_word(CLC_COPYSIGN(bound, x));                                             \
+    return with_top_word(x, CLC_ABS(x) > bound ? bounded : own);                                                    \
   }                                                                                                                 \
   /* A normal x > 0 is 2^e m, with m from 1 / sqrt(2) to sqrt(2). These give e as a top word, e, and m. */          \
   CLC_INLINE uint centring_step(T x) { return (top_word(x) - CLC_CENTRE(T)) & ~0u << CLC_TOP_FRACTION_BITS(T); }    \

@@ -1,18 +1,22 @@
-"""Turns a branch around a little integer arithmetic into a `select`, through which a stride can be followed."""
+"""Turns a branch around a little arithmetic into a `select`, through which a stride can be followed."""
 
 from __future__ import annotations
 
 from collections import Counter
 
 from clcbuild.ir import DIVISIONS, Instruction
-from clcbuild_cpu.gangs.steps import Code, Step
+from clcbuild_cpu.gangs.steps import CLAMPS, Code, Step
 
-_CHEAP = frozenset(["add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "icmp", "trunc", "sext", "zext"])
+_CHEAP = {
+    *("add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "icmp", "trunc", "sext", "zext", *CLAMPS),
+    *("fadd", "fsub", "fmul", "fneg", "fcmp", "bitcast", "select", "llvm.fabs", "llvm.copysign", "llvm.fmuladd"),
+}
 _MOST_STEPS = 10
 
 
 def _is_cheap(step: Step) -> bool:
-    return step.op in _CHEAP or (step.op in DIVISIONS and (step.operands[1].integer or 0) > 0)
+    op = step.model.callee if step.op == "call" else step.op
+    return op in _CHEAP or (step.op in DIVISIONS and (step.operands[1].integer or 0) > 0)
 
 
 def without_short_branches(code: Code) -> Code:

@@ -5,6 +5,8 @@ The math functions take that word out, change it and put it back. That is free o
 
 from __future__ import annotations
 
+import itertools
+
 from clcbuild.ir import I32, I64, Builder, Function, Instruction, Value, constant
 
 _UPPER = -1 << 32
@@ -12,22 +14,47 @@ _DEEPEST = 6
 _WORD_BY_WORD = ("add", "sub", "and", "or", "xor")
 
 
-def keep_wide(shift: Instruction, out: Builder) -> Value | None:
-    """For a `shl`, which may be what puts a word back."""
-    source, amount = out.function.definition(shift.operands[0]), shift.operands[1].integer or 0
-    if (
-        shift.type != I64
-        or not 32 <= amount < 64
-        or not source
-        or source.op != "zext"
-        or source.operands[0].type != I32
-    ):
+def keep_wide(last: Instruction, out: Builder) -> Value | None:
+    """For a `shl`, which may be what puts a word back, or an `or` that joins the lower word to that."""
+    if last.type != I64:
         return None
-    ends = set(_ends(source.operands[0], out.function, _DEEPEST))
-    narrow = [each for each in ends if not _whole(each, out.function)]
-    if len(narrow) > 1 or len(narrow) == len(ends):
-        return None
-    return out.op("shl", _raised(source.operands[0], out, _DEEPEST), amount - 32)
+    if last.op == "shl":
+        word, amount = _shifted_word(last, out.function)
+        return word and out.op("shl", _raised(word, out, _DEEPEST), amount - 32)
+    for upper, lower in itertools.permutations(map(out.function.definition, last.operands)):
+        if upper and lower and upper.op == "shl" and lower.op == "and" and lower.operands[1].integer == ~_UPPER:
+            word, amount = _shifted_word(upper, out.function)
+            if word and amount == 32:
+                return _replaced(word, lower.operands[0], out, _DEEPEST)
+    return None
+
+
+def _shifted_word(shift: Instruction, function: Function) -> tuple[Value | None, int]:
+    """The word that it moves to the upper half, if that is worth raising, and the distance."""
+    source, amount = function.definition(shift.operands[0]), shift.operands[1].integer or 0
+    if not 32 <= amount < 64 or not source or source.op != "zext" or source.operands[0].type != I32:
+        return None, 0
+    ends = set(_ends(source.operands[0], function, _DEEPEST))
+    narrow = [each for each in ends if not _whole(each, function)]
+    return (None, 0) if len(narrow) > 1 or len(narrow) == len(ends) else (source.operands[0], amount)
+
+
+def _replaced(word: Value, whole: Value, out: Builder, depth: int) -> Value:
+    """`whole` with that upper word. Most often the word is its own, a little changed."""
+    step, wide = out.function.definition(word), _whole(word, out.function)
+    shift = wide and out.function.definition(wide)
+    if shift and shift.op == "lshr" and shift.operands == (whole, constant(I64, 32)):
+        return whole
+    if step and depth and step.op == "select":
+        return out.op(
+            "select", step.operands[0], *(_replaced(each, whole, out, depth - 1) for each in step.operands[1:])
+        )
+    if step and depth and step.op in ("add", "sub", "or", "xor"):
+        first, second = step.operands
+        if step.op != "sub" and _whole(second, out.function):
+            first, second = second, first
+        return out.op(step.op, _replaced(first, whole, out, depth - 1), _raised(second, out, depth - 1))
+    return out.op("or", _raised(word, out, depth), out.op("and", whole, ~_UPPER))
 
 
 def _inputs(step: Instruction | None, depth: int) -> tuple[Value, ...]:

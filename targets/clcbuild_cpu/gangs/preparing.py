@@ -51,7 +51,7 @@ def simplified(module: Module, item: Function, machine: Machine) -> Function:
     if has_arrays(result) and any(each.attachment("llvm.loop") for each in item.find("br")):
         result = _unrolled(module, item, machine, as_asked=True)
     result = result.rewrite(_by_elements, "@llvm.memset.*", "@llvm.memcpy.*")
-    result = result.rewrite(_as_casts, "ashr i64", "and i64")
+    result = result.rewrite(high_words.keep_wide, "or i64").rewrite(_as_casts, "ashr i64", "and i64")
     return result.rewrite(high_words.keep_wide, "shl i64")
 
 
@@ -71,7 +71,9 @@ def _unrolled(module: Module, item: Function, machine: Machine, *, as_asked: boo
             if waits or not (as_asked and block[-1].attachment("llvm.loop")):
                 block[-1] = replace(block[-1], metadata=hints)
     alone.add(item.with_blocks(blocks).rewrite(_as_integer, "load", "store"))
-    passes = _UNROLLING_PASSES * (2 if has_arrays(item) else bool(loops)) + _PROMOTING_PASSES + PREPARING_PASSES
+    unrolling = _UNROLLING_PASSES * (2 if has_arrays(item) else bool(loops))
+    # Any other first pass would undo `_as_integer`.
+    passes = ("sroa", *unrolling, *_PROMOTING_PASSES, *PREPARING_PASSES)
     # In the same context, LLVM would rename the struct types.
     return line_tables.taken_back(item, Machine(machine.arch, optimise=True).transform(alone, passes), module)
 
