@@ -19,7 +19,9 @@ _CALL = 20
 _LONG = 8  # Components.
 _GUESS = 3  # For a branch that follows no pattern, which the processor will sometimes get wrong.
 _VECTOR = 1.25  # Processors start more scalar instructions at once than vector ones.
-_GATHER, _COPY, _PICK = 4, 4, 2  # For each lane: by the instruction, by a loop, and at fixed distances.
+_GATHER, _COPY, _PICK = 5, 6, 2  # For each lane: by the instruction, by a loop, and at fixed distances.
+_SKIPPING = 10  # For each lane, by a loop that passes over idle lanes, and whose end is hard to guess.
+_MOVES = {"extractelement", "insertelement", "shufflevector"}
 _SLOW = {ONCE, "fdiv", "llvm.sqrt", *DIVISIONS}
 _FREE = {"phi", "getelementptr", "freeze", "alloca", *(op for op in CASTS if "fp" not in op)}
 
@@ -34,6 +36,7 @@ class Costs(NamedTuple):
 def estimate(module: Module, original: Code, flow: Flow, accesses: Accesses, vectors: Vectors) -> Costs:
     """`original` is the code before its vectors were split."""
     strides, alone, together = accesses.strides, 0.0, 0.0
+    ragged = strides.ragged_blocks(flow)
     for label, turns in _frequencies(flow, strides).items():
         called = [name for each in flow.code[label] for name in each.callees if name in module.functions]
         if any("cold" in module.functions[name].attributes for name in called):
@@ -43,7 +46,7 @@ def estimate(module: Module, original: Code, flow: Flow, accesses: Accesses, vec
         alone += turns * (min(own, _with_vectors(original.get(label, flow.code[label]))) + _GUESS * is_guessed)
         turns *= _UNEVEN if any(map(strides.is_uneven, flow.loops[label])) else 1
         steps = _counted(accesses.code, label, flow, strides)
-        together += turns * sum(_together(each, accesses, vectors) for each in steps)
+        together += turns * sum(_together(each, accesses, vectors, is_ragged=label in ragged) for each in steps)
     return Costs(alone, together)
 
 
@@ -97,17 +100,18 @@ def _alone(step: Step) -> int:
         return 8
     if step.op in _FREE or not step.operands:
         return 0
-    return 2 if step.results and step.results[0].type.scalar.kind == "float" and step.op != "load" else 1
+    is_float = step.results and step.results[0].type.scalar.kind == "float"
+    return 2 if is_float and step.op != "load" and step.op not in _MOVES else 1
 
 
-def _together(step: Step, accesses: Accesses, vectors: Vectors) -> float:
+def _together(step: Step, accesses: Accesses, vectors: Vectors, *, is_ragged: bool) -> float:
     strides, lanes = accesses.strides, accesses.strides.lanes
     if strides.is_shared(step):
         return _alone(step)
     if step.op in (PURE, EACH):
-        return lanes * (_alone(step) + 5 + len(step.operands) + 2 * len(step.results))
+        return lanes * (_alone(step) + 4 + len(step.code) + len(step.operands) + 2 * len(step.results))
     if step.op in ("load", "store"):
-        return sum(_of_access(each, step.op, lanes, vectors) for each in accesses.of(step))
+        return sum(_of_access(each, step.op, lanes, vectors, is_ragged=is_ragged) for each in accesses.of(step))
     if step.op in _FREE or not step.results or strides.progresses(step.results[0]):
         return 2 * _alone(step)
     widest = max((bits(each.type) for each in step.operands), default=1)
@@ -116,7 +120,7 @@ def _together(step: Step, accesses: Accesses, vectors: Vectors) -> float:
     return _VECTOR * max(1, lanes * widest / vectors.bits) * parts
 
 
-def _of_access(access: Access, op: str, lanes: int, vectors: Vectors) -> float:
+def _of_access(access: Access, op: str, lanes: int, vectors: Vectors, *, is_ragged: bool) -> float:
     count, registers = len(access.values), max(1, lanes * 8 * access.size / vectors.bits)
     shuffles = 3 * count * registers * (count > 1)
     match access.shape:
@@ -129,6 +133,8 @@ def _of_access(access: Access, op: str, lanes: int, vectors: Vectors) -> float:
             return 5 + 8 * count * registers + shuffles
         case Shape.NEAR if is_gathered(access, vectors):
             return 12 * registers
-        case Shape.SPACED | Shape.PITCHED:
+        case Shape.SPACED | Shape.PITCHED if not is_ragged:
             return lanes * _PICK + shuffles
-    return lanes * (_GATHER if op == "load" and is_gathered(access, vectors) else _COPY) + shuffles
+    if op == "load" and is_gathered(access, vectors):
+        return lanes * _GATHER
+    return lanes * (_SKIPPING if is_ragged else _COPY) + shuffles
