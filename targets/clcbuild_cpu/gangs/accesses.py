@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ _GENTLE = {
     ),
 }
 _DEEPEST = 8
+_CUTS = frozenset(["and", "lshr", "ashr", *DIVISIONS])
 
 
 class Shape(enum.Enum):
@@ -61,6 +62,8 @@ class Access(NamedTuple):
     stride: int
     is_guessed: bool = False
     """Whether its stride rests on a mask that is not constant. The first steps of a butterfly break that."""
+    is_butterfly: bool = False
+    """Whether its index may be that of butterflies.py."""
 
     @property
     def size(self) -> int:
@@ -86,6 +89,8 @@ class Accesses:
         self._interleaved = self._find_interleaved(everything)
         self.code = {label: self._merged(block) for label, block in flow.code.items()}
         """The function's blocks, where accesses of neighbouring scalars have become one."""
+        self.wings = {second: first for block in self.code.values() for first, second in self._wings(block)}
+        """For a store that may fill the holes that the one before it leaves, that one."""
 
     def of(self, step: Step) -> Iterator[Access]:
         """For a load or a store that is not shared."""
@@ -101,6 +106,16 @@ class Accesses:
         steps = (each for block in self.code.values() for each in block if each.op in ("load", "store"))
         varying = (each for each in steps if not self.strides.is_shared(each))
         return any(access.shape in (Shape.SCATTERED, Shape.NEAR) for each in varying for access in self.of(each))
+
+    def _wings(self, block: list[Step]) -> Iterator[tuple[Step, Step]]:
+        steps = [each for each in block if each.op in ("load", "store", *OPAQUE)]
+        while len(steps) > 1:
+            first, second = steps.pop(0), steps[0]
+            if all(each.op == "store" and not self.strides.is_shared(each) for each in (first, second)):
+                one, other = next(self.of(first)), next(self.of(second))
+                is_alike = one[2:] == other[2:] and one.values[0].type == other.values[0].type
+                if is_alike and one.is_butterfly and one.address.root == other.address.root:
+                    yield first, steps.pop(0)
 
     def _shaped(self, step: Step, address: Address, values: tuple[Value, ...]) -> Access:
         stride, size, is_load = self.addresses.stride(address), _size(values[0]), step.op == "load"
@@ -118,15 +133,37 @@ class Accesses:
             return Access(address, values, Shape.SAME if is_load else Shape.SCATTERED, stride)
         has_small_gaps = not stride % size and whole < stride <= _WIDEST_WINDOW * size
         is_window = abs(stride) == whole or (is_load and has_small_gaps)
-        is_guessed = any(self._has_variable_mask(each.value) for each in address.varying)
-        return Access(address, values, Shape.WINDOW if is_window else Shape.SPACED, stride, is_guessed)
+        is_guessed = any(self._has_variable_cut(each.value, ("and",)) for each in address.varying)
+        is_butterfly = (
+            stride == whole
+            and size >= 4
+            and whole in (4, 8, 16)
+            and self._may_have_holes(address, is_guessed=is_guessed)
+        )
+        return Access(address, values, Shape.WINDOW if is_window else Shape.SPACED, stride, is_guessed, is_butterfly)
 
-    def _has_variable_mask(self, index: Value, depth: int = _DEEPEST // 2) -> bool:
+    def _may_have_holes(self, address: Address, *, is_guessed: bool) -> bool:
+        """Outside local memory, a sum of a quotient and a remainder is more often a place in a matrix."""
+        if len(address.varying) != 1 or address.root_stride != 0 or not (is_guessed or address.is_own):
+            return False
+        index = address.varying[0].value
+        return index.type.bits >= 32 and self.strides.stride(index) == 1 and self._joins_parts(index)
+
+    def _joins_parts(self, index: Value, depth: int = _DEEPEST // 2) -> bool:
+        """Whether it has a sum of two parts of the id, split at a place that is not constant."""
+        if not depth or not self.strides.progresses(index) or self.strides.is_exact(index):
+            return False
+        step = self.strides.sources[index]
+        if step.op in ("add", "sub", "or") and all(map(self.strides.varies, step.operands)):
+            return self._has_variable_cut(index)
+        return any(self._joins_parts(each, depth - 1) for each in step.operands)
+
+    def _has_variable_cut(self, index: Value, ops: Container[str] = _CUTS, depth: int = _DEEPEST // 2) -> bool:
         if not depth or not self.strides.varies(index) or not (step := self.strides.sources.get(index)):
             return False
-        if step.op == "and" and step.operands[1].integer is None:
+        if step.op in ops and step.operands[1].integer is None:
             return True
-        return any(self._has_variable_mask(each, depth - 1) for each in step.operands)
+        return any(self._has_variable_cut(each, ops, depth - 1) for each in step.operands)
 
     def _is_gentle(self, index: Value, depth: int = _DEEPEST) -> bool:
         if (stride := self.strides.stride(index)) is not None:

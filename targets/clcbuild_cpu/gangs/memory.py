@@ -10,7 +10,7 @@ from collections.abc import Callable
 from clcbuild import ir
 from clcbuild.ir import I1, I8, I32, I64, VOID, Module, Value, constant
 from clcbuild_cpu import Vectors
-from clcbuild_cpu.gangs import layouts
+from clcbuild_cpu.gangs import butterflies, layouts
 from clcbuild_cpu.gangs.accesses import Access, Accesses, Shape
 from clcbuild_cpu.gangs.pitches import Line
 from clcbuild_cpu.gangs.scattered import Scattered
@@ -40,8 +40,12 @@ class Memory:
         self._has_variables = any(each.space == _GLOBAL for each in module.variables.values())
 
     def access(self, step: Step, mask: Mask) -> None:
-        for access in self._accesses.of(step):
-            (self._load if step.op == "load" else self._store)(access, mask)
+        wings = self._accesses.wings if self._vectors.is_x86 else {}
+        if wings and step in wings:
+            self._store_wings([*self._accesses.of(wings[step]), *self._accesses.of(step)], mask)
+        elif step not in wings.values():
+            for access in self._accesses.of(step):
+                (self._load if step.op == "load" else self._store)(access, mask)
 
     def access_once(self, step: Step) -> None:
         """For an address, and values, that all lanes share."""
@@ -55,6 +59,13 @@ class Memory:
     def _load(self, access: Access, mask: Mask) -> None:
         out, line = self._out, self._line(access)
         ways = self._quick_loads(access, mask, line) if line else self._near_loads(access, mask)
+        if line and access.is_butterfly and self._vectors.is_x86:
+            gap, count = butterflies.gap(out, access, mask), len(access.values)
+
+            def woven() -> Value:
+                return out.joined(layouts.components(out, butterflies.load(out, access, line.base, gap), count))
+
+            ways.append(([lambda: out.op("icmp ne", gap, 0)], woven))
         everything = out.choose(*ways, ([], lambda: self._scattered.load(access, mask, _is_consecutive(access, line))))
         assert everything
         for component, result in enumerate(access.values):
@@ -143,6 +154,26 @@ class Memory:
         line = self._line(access)
         ways = self._quick_stores(access, mask, line) if line else []
         self._out.choose(*ways, ([], lambda: self._scattered.store(access, mask, _is_consecutive(access, line))))
+
+    def _store_wings(self, pair: list[Access], mask: Mask) -> None:
+        """Either may be the lower."""
+        out, gaps = self._out, [butterflies.gap(self._out, each, mask) for each in pair]
+        starts = [self._addresses.progression(each.address, out).base for each in pair]
+        distance = out.op("sub", *(out.cast("ptrtoint", each, I64) for each in reversed(starts)))
+        size = out.op("shl", out.cast("zext", gaps[0], I64), 2)
+        rises, falls = (out.op("icmp eq", distance, each) for each in (size, out.op("sub", 0, size)))
+        fit = out.all_of(out.op("icmp ne", gaps[0], 0), out.op("icmp eq", *gaps), out.op("or", rises, falls))
+
+        def woven() -> None:
+            both = [layouts.elements(out, [out.vector(value) for value in each.values]) for each in pair]
+            in_order = (out.op("select", rises, *each) for each in (both, both[::-1]))
+            butterflies.store(out, pair[0], out.op("select", rises, *starts), gaps[0], *in_order)
+
+        def apart() -> None:
+            for each in pair:
+                self._store(each, mask)
+
+        out.choose(([lambda: out.op("xor", fit, True)], apart), ([], woven))
 
     def _quick_stores(self, access: Access, mask: Mask, line: Line) -> list[_Way]:
         out, scalar, count, (start, pitch, even) = self._out, access.values[0].type, len(access.values), line

@@ -77,7 +77,7 @@ _OTHERS = (
     *("fabs", "fma", "fmuladd", "sqrt", "floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven"),
     *("copysign", "canonicalize", "minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum"),
     *("sadd.sat", "uadd.sat", "ssub.sat", "usub.sat", "fptosi.sat", "fptoui.sat", "scmp", "ucmp"),
-    *("ctpop", "bswap", "bitreverse", "fshl", "fshr"),
+    *("ctpop", "bswap", "bitreverse", "fshl", "fshr", "arithmetic.fence"),
 )
 _LANE_WISE = WITH_IMMEDIATE | CLAMPS | {f"llvm.{name}" for name in _OTHERS}
 _HINTS = ("llvm.lifetime", "llvm.assume", "llvm.experimental.noalias", "llvm.prefetch")
@@ -160,24 +160,38 @@ def _join_updates(block: Sequence[Step]) -> Iterator[Step]:
 
 
 def without_repeats(code: Code) -> Code:
-    """Drop the steps that only do again what their block has done. Unrolling leaves many."""
+    """Drop the steps that only do again what their block has done, and the stores that it overwrites at once.
+
+    Unrolling leaves many. So does `p[i].x = a, p[i].y = b`, where each assignment loads and stores the whole vector.
+    """
     aliases: dict[Value, Value] = {}
 
-    def first_times(block: list[Step]) -> Iterator[Step]:
-        computed: dict[object, Step] = {}
-        loaded: dict[object, Step] = {}
+    def first_times(block: list[Step]) -> list[Step]:
+        kept: list[Step] = []
+        computed: dict[object, tuple[Value, ...]] = {}
+        loaded: dict[object, tuple[Value, ...]] = {}
+        unread: tuple[object, int] | None = None
         for step in (each.resolved(aliases) for each in block):
-            if step.op == "store" or step.op in OPAQUE:
-                loaded.clear()
-            elif step.results and step.op not in ("phi", "alloca"):
-                model, kinds = step.model, tuple(each.type for each in step.results)
-                key = step.op, step.operands, kinds, model.flags, model.predicate, model.element, model.callee
-                if (earlier := (loaded if step.op == "load" else computed).setdefault(key, step)) is not step:
-                    aliases.update(zip(step.results, earlier.results, strict=True))
+            values = step.operands[:-1] if step.op == "store" else step.results
+            place = step.operands[-1:], tuple(each.type for each in values)
+            if step.op in OPAQUE:
+                loaded, unread = {}, None
+            elif step.op == "store":
+                if unread and unread[0] == place:
+                    del kept[unread[1]]
+                loaded, unread = {place: values}, (place, len(kept))
+            elif values and step.op not in ("phi", "alloca"):
+                model = step.model
+                key = step.op, step.operands, place, model.flags, model.predicate, model.element, model.callee
+                earlier = loaded.setdefault(place, values) if step.op == "load" else computed.setdefault(key, values)
+                if earlier is not values:
+                    aliases.update(zip(values, earlier, strict=True))
                     continue
-            yield step
+                unread = None if step.op == "load" else unread
+            kept.append(step)
+        return kept
 
-    code = {label: list(first_times(block)) for label, block in code.items()}
+    code = {label: first_times(block) for label, block in code.items()}
     return {label: [each.resolved(aliases) for each in block] for label, block in code.items()}
 
 

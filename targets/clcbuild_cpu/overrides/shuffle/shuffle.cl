@@ -6,9 +6,12 @@
 #define SHUFFLED(x, mask) __builtin_ia32_vpermilvarps(as_float4(x), as_int4(mask))
 
 #ifdef TWO
-#define DEFINE(V)                                                                  \
-  CLC_OVERLOAD V shuffle2(V x, V y, uint4 mask) {                                  \
-    return __builtin_astype(mask << 29 ? SHUFFLED(y, mask) : SHUFFLED(x, mask), V); \
+// It makes no code. Without it, storing the result where x or y came from is a masked store, which is slow on AMD's.
+float4 fenced(float4) __asm__("llvm.arithmetic.fence.v4f32");
+
+#define DEFINE(V)                                                                          \
+  CLC_OVERLOAD V shuffle2(V x, V y, uint4 mask) {                                          \
+    return __builtin_astype(fenced(mask << 29 ? SHUFFLED(y, mask) : SHUFFLED(x, mask)), V); \
   }
 #else
 #define DEFINE(V) \
