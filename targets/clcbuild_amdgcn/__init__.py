@@ -97,12 +97,13 @@ class Amdgcn(GpuTarget):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_amdgcn import hidden_arguments, long_blocks, sharing
+        from clcbuild_amdgcn import hidden_arguments, indexing, long_blocks, sharing
 
         mended = Module.parse(str(module))
         hidden_arguments.drop_unused(mended, machine.arch.cpu)
         if machine.arch.cpu == machine.arch.compiled_as:
             sharing.leave_accumulators(mended)
+        indexing.narrow(mended)
         long_blocks.divide(mended)
         self.work_around(mended, machine)
         return machine.parse(mended)

@@ -1,7 +1,7 @@
 import pytest
 
-from clcbuild_amdgcn import events, hidden_arguments
-from support.passes import assert_same, module
+from clcbuild_amdgcn import events, hidden_arguments, indexing
+from support.passes import assert_rewrites, assert_same, module
 
 COPY = "@_Z21async_work_group_copyPU7CLlocalfPU8CLglobalKfm9ocl_event"
 COPYING = """
@@ -53,3 +53,26 @@ def test_a_kernel_does_without_the_hidden_arguments_that_nothing_it_calls_needs(
     hidden_arguments.drop_unused(calling, processor)
     names, attributes = ("hostcall-ptr", "queue-ptr", "implicitarg-ptr"), calling.functions["k"].attributes
     assert [name for name in names if f'"amdgpu-no-{name}"' not in attributes] == kept
+
+
+SIZES = "i64 %first, i64 %size, i64 %place"
+PRODUCT = "%start = mul nuw i64 %first, %size\n"
+
+
+def test_arithmetic_of_which_only_an_int_is_kept_has_32_bits():
+    before = PRODUCT + "%id = add i64 %start, %place\n%raised = shl i64 %id, 32\n%i = trunc i64 %id to i32\n"
+    after = """%b = trunc i64 %first to i32
+               %c = trunc i64 %size to i32
+               %product = mul i32 %b, %c
+               %start = zext i32 %product to i64
+               %d = trunc i64 %place to i32
+               %low = add i32 %product, %d
+               %id = zext i32 %low to i64
+               %raised = shl i64 %id, 32\n"""
+    assert_rewrites(indexing.narrow, SIZES, before + "%r = sub i32 0, %i", after + "%r = sub i32 0, %low")
+
+
+@pytest.mark.parametrize("use", ["shl i64 %id, 31", "icmp ult i64 %id, 9", "trunc i64 %id to i48"])
+def test_arithmetic_whose_upper_bits_are_used_keeps_them(use):
+    body = f"{PRODUCT}%id = add i64 %start, %place\n%i = trunc i64 %id to i32\n%r = {use}"
+    assert_rewrites(indexing.narrow, SIZES, body)
