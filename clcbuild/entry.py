@@ -130,12 +130,23 @@ def _call_within_range(module: Module, call: Instruction, axes: Sequence[int], b
         arguments = (context, ir.constant(ir.I32, axis))[-len(function.parameters) :]
         return builder.call(function.name, function.result, *arguments)
 
-    past = ir.constant(ir.I1, False)
-    for axis in axes:
+    def item(axis: int) -> Value:
         first = builder.op("mul", ask("get_group_id", axis), ask("get_local_size", axis))
-        item = builder.cast("trunc", builder.op("add", first, ask("get_local_id", axis)), ir.I32)
-        past = builder.op("or", past, builder.op("icmp uge", item, field(abi.GROUP_COUNT_OFFSET + 4 * axis)))
-    builder.branch(builder.op("and", past, builder.op("icmp ne", field(abi.RAGGED_OFFSET), 0)), done, within)
+        return builder.op("add", first, ask("get_local_id", axis))
+
+    ragged = field(abi.RAGGED_OFFSET)
+    if tuple(axes) == (0,):
+        # One comparison, which no id fails if `ragged` is 0. It is of the kernel's own id, so the kernel's own test of
+        # that can share the branch.
+        global_id = builder.op("add", item(0), ask("get_global_offset", 0))
+        past = builder.op("icmp ugt", builder.cast("trunc", global_id, ir.I32), builder.op("xor", ragged, -1))
+    else:
+        past = ir.constant(ir.I1, False)
+        for axis in axes:
+            size = field(abi.GROUP_COUNT_OFFSET + 4 * axis)
+            past = builder.op("or", past, builder.op("icmp uge", builder.cast("trunc", item(axis), ir.I32), size))
+        past = builder.op("and", past, builder.op("icmp ne", ragged, 0))
+    builder.branch(past, done, within)
     builder.start(within)
     builder.add(call)
     builder.jump(done)

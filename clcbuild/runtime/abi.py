@@ -41,7 +41,8 @@ CODES = SCALARS | SMALL_FLOATS
 MAX_LOCAL_SIZE = 1024
 
 #: Global offset[3], printf buffer, group count[3], local size[3], ragged, first group in y and z, work dimension.
-#: If the groups do not divide the range, "ragged" is 1 and "group count" has the global size instead.
+#: If the groups do not divide the range, "group count" has the global size instead, and "ragged" is not 0:
+#: it is minus the end of the ids in x, so that adding it to the low 32 bits of an id carries just past the range.
 #: A driver that splits a range into several launches says where each starts in "first group".
 #: libclc/include/clc/context.h has the same in OpenCL C.
 LAUNCH = struct.Struct("<3QQ3I3I3II")

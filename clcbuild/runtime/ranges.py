@@ -13,7 +13,7 @@ from .abi import MAX_LOCAL_SIZE
 Triple = tuple[int, ...]
 
 _WIDEST_WAVE = 64
-_LONGEST_RAGGED = 2**32 - MAX_LOCAL_SIZE  # Entry points compare ids with its end in 32 bits.
+_LONGEST_RAGGED = 2**32 - MAX_LOCAL_SIZE  # Entry points compare the low 32 bits of ids with its end.
 
 
 class Range:
@@ -33,7 +33,8 @@ class Range:
     def record(self, printf_buffer: int = 0, first_group: Triple = (0, 0, 0)) -> tuple[int, ...]:
         """The values of `abi.LAUNCH`."""
         extent = self.global_size if self.ragged else self.group_count
-        return (*self.offset, printf_buffer, *extent, *self.local_size, self.ragged, *first_group[1:], self.dimensions)
+        ragged = -(self.offset[0] + self.global_size[0]) % 2**32 if self.ragged else 0
+        return (*self.offset, printf_buffer, *extent, *self.local_size, ragged, *first_group[1:], self.dimensions)
 
 
 class Limits(NamedTuple):
@@ -83,7 +84,7 @@ def make_range(total: Triple, local: Triple | None, offset: Triple | None, limit
     start = (offset or (0,) * len(total)) + (0,) * padding
     if 0 in total:
         return None
-    group = local + (1,) * padding if local else limits.required or _choose(full, limits)
+    group = local + (1,) * padding if local else limits.required or _choose(full, start, limits)
     shown = group if limits.required else group[: len(total)]
     if limits.required and group != limits.required:
         raise ValueError(f"local_size {local} must be the kernel's reqd_work_group_size {limits.required}")
@@ -99,10 +100,10 @@ def make_range(total: Triple, local: Triple | None, offset: Triple | None, limit
     return work
 
 
-def _choose(total: Triple, limits: Limits) -> Triple:
+def _choose(total: Triple, start: Triple, limits: Limits) -> Triple:
     """The largest sizes that fit, with the first axis served first, since memory is contiguous along it."""
     room = max(1, min(limits.preferred, limits.items, math.prod(total) // limits.min_groups))
-    partial_axes = limits.partial_axes if max(total) <= _LONGEST_RAGGED else ()
+    partial_axes = limits.partial_axes if max(start[0] % 2**32 + total[0], *total) <= _LONGEST_RAGGED else ()
     group = []
     for axis, (size, limit) in enumerate(zip(total, limits.per_axis, strict=True)):
         part = min(room, size, limit)

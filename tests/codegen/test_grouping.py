@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from support.building import Builder
 from support.projects import CPU, PTX
 
 BLIND = """
@@ -33,6 +34,27 @@ def test_each_work_item_of_any_range_runs_once(blind, size, start):
     blind.visit(visits, sizes, global_size=size, global_offset=(start,) * len(size))
     assert visits.tolist() == [1] * math.prod(size) + [0] * 300
     assert sizes.tolist() == [*size, 1, 1, 1][:4]
+
+
+ROWS = """
+kernel void row(global uint *visits, ulong start) { atomic_inc(visits + (get_global_id(0) - start)); }
+kernel void row_of_a_plane(global uint *visits, ulong start) { row(visits + get_global_id(1), start); }
+kernel void row_of_ints(global uint *visits, ulong start) { atomic_inc(visits + (uint)(get_global_id(0) - start)); }
+"""
+
+
+@pytest.fixture(scope="module", params=[CPU, "emulator:sm_80", "emulator:gfx1100"])
+def rows(request, tmp_path_factory):
+    return Builder(request.param, tmp_path_factory)(ROWS)
+
+
+@pytest.mark.parametrize("size", [1009, 1024])
+@pytest.mark.parametrize("start", [7, 2**31 - 500, 2**32 - 2033, 2**32 - 1009, 2**32 - 500, 5 * 2**32, 2**64 - 3000])
+def test_a_row_runs_once_wherever_its_ids_lie(rows, start, size):
+    """The entry point tests only their low 32 bits."""
+    for kernel in (rows.row, rows.row_of_a_plane, rows.row_of_ints):
+        kernel(visits := np.zeros(size + 300, np.uint32), start, global_size=size, global_offset=start)
+        assert visits.tolist() == [1] * size + [0] * 300
 
 
 def test_no_work_item_past_the_range_even_starts(blind):

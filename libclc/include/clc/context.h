@@ -6,7 +6,7 @@ struct clc_context {
   ulong printf_buffer;
   uint group_count[3];
   uint local_size[3];
-  uint ragged; // If so, the last group reaches past the range, and `group_count` has the global size instead.
+  uint ragged; // Unless it is 0, the last group reaches past the range, and `group_count` has the global size.
   uint first_group_y, first_group_z;
   uint work_dim;
   // Filled only on targets with no registers for them.
