@@ -25,7 +25,7 @@ from clcbuild.project.observing import UNSETTLED, file_states
 from clcbuild.project.plan import Variant, make_plan
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import Settings, environment_targets, load_settings, read_settings
-from clcbuild.project.sources import is_installed
+from clcbuild.project.sources import is_installed, override_files
 from clcbuild.toolchain import LIBRARY
 from clcbuild.workers import Executor, Workers
 
@@ -69,8 +69,9 @@ def build_package(
     root, resources = root.absolute(), resources or Resources()
     plan = make_plan(settings, root, resources.registry)
     own_files = {variant.program: set[str]() for variant in plan}
+    overrides = {folders: override_files(folders) for folders in {variant.overrides for variant in plan}}
     for variant in plan:
-        own_files[variant.program].update(map(str, variant.generated.inputs))
+        own_files[variant.program].update(map(str, [*variant.generated.inputs, *overrides[variant.overrides]]))
     inputs = {path for files in own_files.values() for path in files if os.path.isfile(path)}
     patterns = {pattern for variant in plan for pattern in variant.patterns + variant.generated.patterns}
     observed = freshness.observe(str(root), (), sorted(patterns))

@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # On Windows, a pipe has a narrow code page.
     try:
-        _run(sys.argv[1:] if arguments is None else arguments)
+        _run(sys.argv[1:] if arguments is None else arguments, owns_process)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(arguments: Sequence[str]) -> None:
+def _run(arguments: Sequence[str], owns_process: bool) -> None:
     last_run = LastRun(arguments) if arguments and arguments[0] in ("build", "compile") else None
     if last_run and last_run.replay():  # These very arguments have been accepted before.
         return
@@ -51,6 +51,8 @@ def _run(arguments: Sequence[str]) -> None:
         raise UsageError("compile needs -o DIR, or --emit")
     from clcbuild.workers import Workers
 
+    if owns_process:
+        limits.hear_of_children()
     request.jobs = request.jobs or limits.job_count()
     with contextlib.closing(Workers(request.jobs)) as workers:
         if not request.scheduler:

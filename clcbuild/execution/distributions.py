@@ -40,7 +40,7 @@ def _findings() -> dict[str, Any]:
 
 
 def _deciding_files() -> Iterator[str]:
-    for place in map(os.path.abspath, sys.path):
+    for place in (str(each) or os.curdir for each in sys.path):
         if os.path.isfile(place):  # A zip file.
             yield place
         yield from (os.path.join(place, name, "entry_points.txt") for name in _metadata_in(place))
@@ -51,7 +51,7 @@ def _last_written(path: str) -> tuple[int, ...]:
         status = os.stat(path)
     except OSError:
         return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _find() -> dict[str, Any]:

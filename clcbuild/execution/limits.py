@@ -45,6 +45,14 @@ def past_memory_limit() -> str:
     return f"ran out of memory; the limit is {job_megabytes()} MB, which CLCBUILD_JOB_MEGABYTES sets"
 
 
+def hear_of_children() -> None:
+    """A process that ignores SIGCHLD passes that on, and every clang or worker would then seem to have succeeded."""
+    if sys.platform != "win32":
+        import signal
+
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+
 def cap_memory(process: int) -> None:
     """Make a process fail, rather than the machine, when it asks for too much. Only Linux can."""
     if sys.platform == "linux":

@@ -21,6 +21,7 @@ _PRELOADED = ("llvm", "gpu", *(f"codegen.{name}" for name in ("jobs", *_PASSES))
 
 def main() -> NoReturn:
     """The arguments are three descriptors for each worker. Without any, this process is the worker."""
+    limits.hear_of_children()
     descriptors = list(map(int, sys.argv[1:]))
     if not descriptors:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.

@@ -32,7 +32,7 @@ from clcbuild.project.plan import Variant, make_plan
 from clcbuild.project.recipes import Recipe
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import load_settings, split_specs
-from clcbuild.project.sources import HEADER_SUFFIXES
+from clcbuild.project.sources import HEADER_SUFFIXES, override_files
 from clcbuild.signatures import kernel_functions
 from clcbuild.target import Spec
 from clcbuild.workers import Workers
@@ -192,6 +192,7 @@ class Answers:
 
     def _about(self, builds: Sequence[Built], recipe: Recipe, started: int) -> Answer:
         watched = [path for built in builds for compiled in built.compiled for path in compiled.watched]
+        watched += map(str, override_files(builds[0].variant.overrides))
         variants, kernels = [built.variant for built in builds], dict[str, Any]()
         for built in builds:
             for name, (_, parameters, required) in manifests.signatures(built).items():

@@ -20,11 +20,14 @@ from typing import Any
 
 from clcbuild.errors import BuildError
 from clcbuild.execution import distributions, limits
+from clcbuild.on_demand import READY
 from clcbuild.runtime import host
 
 Answer = dict[str, Any]
 
 _MAIN = "import gc; gc.disable(); from clcbuild.on_demand.server import main; main()"
+#: How long one that is told to end may take to remove its temporary files.
+_SECONDS_TO_TIDY = 1
 #: Each holds a copy of LLVM. One also spreads a long program over all cores.
 _MOST_PROCESSES = 4
 #: How the names start of the variables that its workers have from when they started.
@@ -35,19 +38,27 @@ class _Compiler:
     def __init__(self, settings: object, environment: dict[str, str]) -> None:
         """`settings` are those that it reads only as it starts."""
         self.settings = settings
+        self.last_words = b""
+        """What it printed as it started."""
+        self._is_ready = False
         command = [sys.executable, "-P", "-c", _MAIN]
         # Ctrl-C at the terminal is for the user's process, which then ends this one if it was waiting for it.
         options: dict[str, Any] = {"process_group": 0} if os.name == "posix" else {}
         options["cwd"] = os.path.abspath(os.sep)  # The user's working folder may be deleted while this still runs.
         pipe = subprocess.PIPE
         try:
-            self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, **options)
+            self.process = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=environment, **options
+            )
         except OSError as error:
             raise BuildError(f"cannot start {sys.executable!r} to compile: {error}") from error
 
     def ask(self, request: object) -> tuple[Answer, str | None] | None:
         """The answer or else an error's message. None if the process has ended."""
         assert self.process.stdin and self.process.stdout
+        while not self._is_ready and (line := self.process.stdout.readline()):
+            self._is_ready = line.endswith(READY)
+            self.last_words += line.removesuffix(READY)
         try:
             self.process.stdin.write(pickle.dumps(request))
             self.process.stdin.flush()
@@ -55,18 +66,17 @@ class _Compiler:
         except (EOFError, OSError, pickle.UnpicklingError):
             return None
 
-    def last_words(self) -> str:
-        """What one that has ended printed as it started."""
-        assert self.process.stderr
-        return str(self.process.stderr.read(), errors="replace").strip()
-
     def close(self) -> None:
         """End it, and any clang that it runs. Its workers end when they find it gone."""
         with contextlib.suppress(OSError), self.process:
             if sys.platform == "win32":
                 self.process.kill()
             elif self.process.poll() is None:
-                os.killpg(self.process.pid, signal.SIGKILL)
+                os.killpg(self.process.pid, signal.SIGTERM)
+                try:
+                    self.process.wait(_SECONDS_TO_TIDY)
+                except subprocess.TimeoutExpired:
+                    os.killpg(self.process.pid, signal.SIGKILL)
 
 
 class Compilers:
@@ -121,8 +131,9 @@ class Compilers:
             compiler.close()
             raise
         if reply is None:
-            with contextlib.closing(compiler):
-                raise BuildError(f"the compiler's process ended:\n{compiler.last_words()[-4000:]}".rstrip(":\n"))
+            compiler.close()
+            said = compiler.last_words[-4000:].decode(errors="replace").strip()
+            raise BuildError(f"the compiler's process ended:\n{said}".rstrip(":\n"))
         self.idle.append(compiler)
         return reply
 

@@ -7,14 +7,18 @@ import hashlib  # noqa: F401  Both this process and its workers need it.
 import io
 import os
 import pickle
+import queue
+import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 from clcbuild.codegen import jobs
 from clcbuild.errors import BuildError
 from clcbuild.execution import limits, supervisor
+from clcbuild.on_demand import READY
 from clcbuild.project.registry import Registry
 from clcbuild.workers import Supervisor, Workers
 
@@ -57,6 +61,11 @@ class _KeptWorkers(Workers):
     def close(self) -> None:
         pass
 
+    def abandon(self) -> NoReturn:
+        """End the running jobs and the answer that waits for them, which then removes its temporary files."""
+        super().close()
+        raise KeyboardInterrupt
+
 
 @functools.cache
 def _registry() -> Registry:
@@ -75,6 +84,7 @@ def main() -> NoReturn:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Nobody reads what is printed, and a generator must not find our questions on its input.
     _silence(0, 1)
+    limits.hear_of_children()
     with contextlib.suppress(BuildError):  # A question will meet the same error.
         _registry()
     workers = _KeptWorkers(limits.job_count() + 1)  # One may be busy with a head start.
@@ -86,16 +96,29 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     gc.enable()
     _silence(2)
+    signal.signal(signal.SIGTERM, lambda *_: workers.abandon())
+    questions: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, questions), daemon=True).start()
+    try:
+        reply = READY
+        while True:
+            replies.write(reply)
+            replies.flush()
+            reply = pickle.dumps(_answer(answers, *questions.get(timeout=_IDLE_SECONDS)))
+    finally:
+        os._exit(0)  # No thread is worth waiting for.
+
+
+def _listen(requests: IO[bytes], questions: "queue.SimpleQueue[Any]") -> NoReturn:
+    """On a thread of its own, so that no work goes on for a process that has been killed."""
     try:
         while True:
-            idle = threading.Timer(_IDLE_SECONDS, os._exit, [0])
-            idle.start()
-            request = pickle.load(requests)
-            idle.cancel()
-            replies.write(pickle.dumps(_answer(answers, *request)))
-            replies.flush()
+            questions.put(pickle.load(requests))
     finally:
-        os._exit(0)  # The asking process has gone, and no thread is worth waiting for.
+        if sys.platform != "win32":
+            os.killpg(0, signal.SIGTERM)
+            time.sleep(1)
+        os._exit(0)
 
 
 def _silence(*streams: int) -> None:

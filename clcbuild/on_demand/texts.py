@@ -46,7 +46,7 @@ def compile(
         "table": _table(keys),
         "text": _as_bytes(text).decode(errors="surrogateescape"),
         "label": f"{name}.cl",
-        "root": "" if files else os.getcwd(),
+        "root": "" if files else _working_folder(),
         "files": {os.fspath(path): _as_bytes(content) for path, content in (files or {}).items()},
         "package": "",
     }
@@ -54,6 +54,13 @@ def compile(
     for variant in program._variants[:1]:
         variant.names  # noqa: B018  This is what finds its errors.
     return program
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # It has been deleted, and most texts need nothing from it.
+        return os.path.abspath(os.sep)
 
 
 def _as_bytes(content: str | bytes) -> bytes:

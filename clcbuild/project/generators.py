@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from clcbuild.errors import BuildError
 from clcbuild.project import file_access
 from clcbuild.project.freshness import holds_copies
-from clcbuild.project.sources import is_installed
+from clcbuild.project.generator_imports import ownership, project_imports
 from clcbuild.source import Generated
 
 
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 def generate(reference: str, root: Path, program: str, choice: Mapping[str, object], package: str) -> Outcome:
     """Call `module:function` for one variant of a program of `package`."""
     try:
-        with _project_imports(root, package) as access, contextlib.redirect_stdout(sys.stderr):
+        with project_imports(root, package) as access, contextlib.redirect_stdout(sys.stderr):
             function = _find(reference, root)
             result = function(**({"program": program} if _needs_the_name(function) else {}) | dict(choice))
             # A function that yields runs only now.
@@ -76,14 +76,7 @@ def _programs(reference: str, pairs: object) -> dict[str, str | Mapping[str, Any
 
 
 def _origin(reference: str, root: Path, access: file_access.Access) -> Generated:
-    """Only the project and the rest of its repository count, since libraries read files all over the disk."""
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-
-    def counts(path: Path) -> bool:
-        if not path.is_relative_to(top) or path == root or is_installed(path) or "__pycache__" in path.parts:
-            return False
-        return path.is_relative_to(root) or not any(part.startswith(".") for part in path.relative_to(top).parts)
-
+    counts = ownership(root)
     inputs = sorted(path for path in map(Path, access.opened) if counts(path) and not path.is_dir())
     patterns = {
         os.path.normpath(os.path.join(glob.escape(start), rest))
@@ -136,26 +129,3 @@ def _stand_in_for_parents(name: str, path: Path) -> None:
 
     vars(package)["__getattr__"] = find
     _stand_in_for_parents(name, folder)
-
-
-@contextlib.contextmanager
-def _project_imports(root: Path, package: str) -> Iterator[file_access.Access]:
-    """Make the project importable and current, and note the files that are looked at or imported meanwhile."""
-    path, modules = sys.path[:], set(sys.modules)
-    sys.path[:0] = [str(root), str(root / "src")]
-    # Importing a stale copy of the package would start another build, and so on without end.
-    barred = [] if package in modules else [package]
-    sys.modules.update(dict.fromkeys(barred))  # type: ignore[arg-type]
-    with contextlib.chdir(root), file_access.noting() as access:
-        try:
-            yield access
-        finally:
-            sys.path[:] = path
-            for name in barred:
-                del sys.modules[name]
-            for name in set(sys.modules) - modules:
-                file = getattr(sys.modules[name], "__file__", None) or ""
-                if file and not is_installed(Path(file)):
-                    access.opened.add(file)
-                    if file.startswith(str(root)):
-                        del sys.modules[name]

@@ -20,11 +20,10 @@ from pathlib import Path
 from typing import Any
 
 from clcbuild.errors import BuildError
-from clcbuild.options import CPP_SUFFIX
 from clcbuild.project.plan import Variant, plan_program
 from clcbuild.project.registry import Registry
 from clcbuild.project.settings import ProgramSettings
-from clcbuild.project.sources import is_installed, listed, neighbours, with_includes
+from clcbuild.project.sources import is_installed, listed, neighbours, override_files, with_includes
 from clcbuild.project.table_reader import read_table
 from clcbuild.source import Generated
 
@@ -70,8 +69,7 @@ def recipe_of(variant: Variant, package: str) -> Recipe:
 def self_contained(variants: Sequence[Variant], read: Iterable[str], package: str) -> tuple[Recipe, list[Path]]:
     """The recipe for a program with its files inside, and those files. `read` are the ones that clang has met."""
     first, recipe = variants[0], recipe_of(variants[0], package)
-    paths = {*map(Path, read), *first.sources}
-    paths.update(path for folder in first.overrides for path in folder.rglob("*") if path.suffix in (".cl", CPP_SUFFIX))
+    paths = {*map(Path, read), *first.sources, *override_files(first.overrides)}
     for variant in variants if "generator" in recipe["table"] else ():
         paths.update(variant.generated.inputs, listed(first.root, variant.generated.patterns))
     text = "\n".join({variant.generated.text for variant in variants})

@@ -93,6 +93,11 @@ def neighbours(folders: Iterable[Path]) -> list[Path]:
     return [path for folder in folders for path in folder.iterdir() if path.suffix in _INCLUDED_SUFFIXES]
 
 
+def override_files(folders: Iterable[Path]) -> set[Path]:
+    """Even one that is not compiled decides the result, since its `Provides` line may come to name another built-in."""
+    return {path for folder in set(folders) for path in folder.rglob("*") if path.suffix in (".cl", CPP_SUFFIX)}
+
+
 def listed(root: Path, patterns: Sequence[str]) -> list[Path]:
     """What a generator listed, unless that is the whole project, with files that are not meant to be published."""
     if any(set(pattern) <= set("*/\\") for pattern in patterns):

@@ -1,7 +1,9 @@
 """`clcbuild.compile`, from text to a result."""
 
 import copy
+import os
 import pickle
+import py_compile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -201,3 +203,17 @@ def test_a_packages_device_and_arrays_serve_a_compiled_program_and_the_reverse(m
     program.two(theirs, global_size=1, device=theirs.device)
     package.a.fill(ours, global_size=1, device=ours.device)
     assert (theirs.get()[0], ours.get()[0]) == (2, 3)
+
+
+@pytest.mark.parametrize("folder", ["project", "beside"])
+def test_a_generators_helper_is_read_again_after_an_edit_within_one_second(tmp_path, monkeypatch, folder):
+    generator = f"import helper\ndef text(): return {FILL!r}.replace('VALUE', helper.VALUE)"
+    write(tmp_path, {".git/HEAD": "", "project/templates.py": generator, "beside/other.py": ""})
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.syspath_prepend(tmp_path / "beside")
+    for value in (1, 2):
+        helper = write(tmp_path / folder, {"helper.py": f"VALUE = '{value}'"}) / "helper.py"
+        os.utime(helper, (1e9, 1e9))
+        if value == 1:
+            py_compile.compile(helper, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+        assert filled(clcbuild.compile("", generator="templates:text").fill) == value

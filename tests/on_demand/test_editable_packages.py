@@ -87,3 +87,16 @@ def test_one_flag_runs_a_projects_own_tests_on_each_emulated_gpu(tmp_path):
     said = python("-m", "pytest", *flags, cwd=tmp_path, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, status=1)
     assert said.endswith("passed on emulator:sm_80, failed on emulator:gfx90a, passed on emulator:gfx11-generic\n")
     assert "assert 64 &lt;= 32" in (tmp_path / "report-gfx90a.xml").read_text()
+
+
+def test_an_override_is_followed_before_any_program_uses_it(clcbuild, tmp_path):
+    def override(name):
+        text = f"// Provides: {name}\n__attribute__((overloadable)) uint {name}(int x) {{ return 9; }}"
+        write(tmp_path, {"own/one.cl": text})
+        return filled(import_package(tmp_path / "kernels").a.fill)
+
+    table = f'[tool.clcbuild]\npackage = "kernels"\nsources = ["a.cl"]\ntargets = ["{CPU}"]\noverrides = ["own"]'
+    files = {"a.cl": FILL.replace("VALUE", "abs(*out - 5)"), "own/one.cl": "// Provides: rotate"}
+    write(tmp_path, files | {"pyproject.toml": table})
+    assert clcbuild("build").status == 0
+    assert [override(name) for name in ("clz", "abs")] == [5, 9]
