@@ -15,7 +15,7 @@ from clcbuild.errors import BuildError
 from clcbuild.execution import limits
 
 #: What nearly every job imports.
-_PASSES = ("aliasing", "bfloat", "context", "grouping", "printf", "subscripts", "writes")
+_PASSES = ("aliasing", "bfloat", "context", "grouping", "printf", "subscripts", "unset_values", "writes")
 _PRELOADED = ("llvm", "gpu", *(f"codegen.{name}" for name in ("jobs", *_PASSES)))
 
 

@@ -47,7 +47,7 @@ class KeptBuilds:
         self._root, self._cache = root, Cache()
         environment = [os.environ.get(name) for name in _VARIABLES]
         machine = sysconfig.get_platform(), sysconfig.get_config_var("HOST_GNU_TYPE")
-        self._key = digest("kept build", settings, place, environment, machine, distributions.stamp(tuple(sys.path)))
+        self._key = digest("hook result", settings, place, environment, machine, distributions.stamp(tuple(sys.path)))
 
     def find(self) -> Kept | None:
         entry = self._cache.get(self._key)
