@@ -2,6 +2,7 @@
 
 The address is followed through everything that is computed from it, integers too, and into the functions that get it.
 It may only be loaded from and compared. Once it is stored, or reaches assembly or anything unknown, there is no proof.
+A `const` pointer with neither a proof nor a write that is seen `escapes`.
 The module has its built-ins linked, so the proof covers the target's own versions of them and the project's overrides.
 """
 
@@ -45,13 +46,14 @@ def with_proofs(module: Module, kernels: list[Kernel]) -> tuple[abi.Signature, .
     follower, finder = _Follower(module), _WriteFinder(module)
 
     def proved(kernel: Kernel, place: int, parameter: abi.Parameter) -> abi.Parameter:
-        if parameter.kind == abi.BUFFER:
-            with contextlib.suppress(RecursionError):  # Calls that nest hundreds deep go without a proof.
-                if parameter.writable and follower.fate(kernel.function, place) == _Fate.READ:
-                    return parameter._replace(writable=False, proved=True)
-                if not parameter.writable and finder.fate(kernel.function, place) == _Fate.WRITTEN:
-                    return parameter._replace(writable=True)
-        return parameter
+        if parameter.kind != abi.BUFFER:
+            return parameter
+        with contextlib.suppress(RecursionError):  # Calls that nest hundreds deep go without a proof.
+            if follower.fate(kernel.function, place) == _Fate.READ:
+                return parameter._replace(writable=False, proved=parameter.writable)
+            if not parameter.writable and finder.fate(kernel.function, place) == _Fate.WRITTEN:
+                return parameter._replace(writable=True)
+        return parameter.unseen()
 
     return tuple(
         kernel.signature._replace(

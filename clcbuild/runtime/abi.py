@@ -76,6 +76,17 @@ class Parameter(NamedTuple):
     """For an image: "float" or "integer", if the kernel reads and writes it only as that."""
     proved: bool = False
     """Whether it is not `const`, and the compiler found it not `writable`. That holds only for what was built."""
+    escapes: bool = False
+    """Whether it is `const`, and its address goes where the compiler could not see if that is cast away to write."""
+
+    def may_change(self, is_writable: bool) -> bool:
+        """Whether a copy of an array, which `is_writable` or not, must be brought back after the launch."""
+        return self.writable or (self.escapes and is_writable)
+
+    def unseen(self) -> "Parameter":
+        """As it is when the build cannot tell what the kernel does with it."""
+        is_global = self.kind == BUFFER and not self.declaration.startswith("__constant")
+        return self._replace(escapes=is_global and not self.writable)
 
     def layout(self) -> tuple[str, int]:
         """Its struct-module codes in the block, and their alignment."""

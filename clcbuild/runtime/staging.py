@@ -54,7 +54,7 @@ def staged(kernel: str, call: Call, memory: Memory) -> Iterator[list[Any]]:
                     problem = f"overlaps another at a distance that is not aligned to {parameter.align} bytes"
                     raise refusal(kernel, parameter, ValueError(problem))
                 values[place] = copy + array.address + array.offset - start
-                if parameter.writable:
+                if parameter.may_change(array.writable):
                     written[array.address, array.size, array.strides and place] = array, copy + array.address - start
             uploads.append((copy + lowest - start, lowest, end - lowest))
         for upload in uploads:  # Nothing starts before all is checked.

@@ -32,12 +32,17 @@ def common_signature(one: Signature, other: Signature) -> Signature | None:
 
 
 def _common_parameter(one: Parameter, other: Parameter) -> Parameter:
-    return one if one == other else one._replace(writable=one.writable or other.writable, proved=False, pixels="")
+    if one == other:
+        return one
+    writable, escapes = one.writable or other.writable, one.escapes or other.escapes
+    return one._replace(writable=writable, proved=False, escapes=escapes and not writable, pixels="")
 
 
 def _without_findings(signature: Signature) -> Signature:
     """Without what the compiler found out from the kernel's body, which may differ between archs."""
-    parameters = (each._replace(writable=False, proved=False, pixels="") for each in signature.parameters)
+    parameters = (
+        each._replace(writable=False, proved=False, escapes=False, pixels="") for each in signature.parameters
+    )
     return signature._replace(parameters=tuple(parameters))
 
 

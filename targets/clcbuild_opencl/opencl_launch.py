@@ -182,7 +182,8 @@ class Launcher:
             if parameter.kind == abi.BUFFER:
                 is_stray = array.offset or (where.offset % self._hardware.alignment if has_windows else where.offset)
                 has_gaps = bool(array.strides) and array.device != HOST
-                slices.append(Slice(where, array.offset, bool(is_stray), parameter.writable, has_gaps, number))
+                is_written = parameter.may_change(array.writable)
+                slices.append(Slice(where, array.offset, bool(is_stray), is_written, has_gaps, number))
             else:
                 image = self._image(queue, parameter, given[number], samplers.values())
                 arguments[number] = handle_bytes(stack.enter_context(image.of(where)))

@@ -62,7 +62,8 @@ def describe(
         parameters = program.parameters.get(name)
         if parameters is None or any(each.kind == abi.STRUCT and not each.size for each in parameters):
             raise DeviceError(f"{product} does not tell the parameters of the kernel {name!r}")
-        signatures[name] = abi.Signature(name, (*parameters, *defines), Kernel(program, name).required_size)
+        unseen = (each.unseen() for each in parameters)
+        signatures[name] = abi.Signature(name, (*unseen, *defines), Kernel(program, name).required_size)
     prints = bool(re.search(rb"\bprintf\b", code.text))
     binary.kernels = {name: entry["kernels"].get(name, {}) | {"prints": prints} for name in signatures}
     return signatures, binary

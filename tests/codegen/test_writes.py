@@ -91,6 +91,7 @@ def test_a_const_pointer_is_writable_if_it_is_seen_to_be_written(build, targets)
     text = source(bodies).replace("int *p, int n) {", "const int *given, int n) { global int *p = (global int *)given;")
     program = build(text, std="CL2.0", targets=targets, options=["-w"])
     assert read_only(program) == {*READS, "handed_out"}
+    assert {name for name in program if program[name].signature.parameters[1].escapes} == {"handed_out"}
 
 
 def test_a_write_on_one_arch_or_in_one_variant_counts_for_that_variant(build):

@@ -427,3 +427,25 @@ def test_a_forked_child_is_told_that_it_cannot_use_the_gpu(driver, kernels, fram
         finally:
             os._exit(7 if '"spawn"' in str(sys.exception()) else 1)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+
+
+HIDDEN_WRITES = """
+kernel void by_number(global const int *p, int n) { *(global int *)((size_t)p + n) = 7; }
+kernel void by_table(global const int *p, int n) {
+  global const int *all[] = {p, p + 1};
+  *(global int *)all[n / 4] = 7;
+}
+kernel void only_reads(global const int *p, int n, global int *out) {
+  global const int *all[] = {p, p + 1};
+  *out = *all[n / 4];
+}
+"""
+
+
+def test_a_write_that_the_build_cannot_see_through_a_const_pointer_comes_back(build, plug, driver, gpu):
+    kernels = plug(driver, build.package(HIDDEN_WRITES, targets=["nvptx:sm_80", "amdgcn:gfx1100"])).main
+    for kernel in (kernels.by_number, kernels.by_table):
+        kernel(values := np.zeros(3, np.int32), 4, global_size=1, device=gpu)
+        assert values.tolist() == [0, 7, 0]
+    kernels.only_reads(np.int32([5, 6]).tobytes(), 4, out := np.zeros(1, np.int32), global_size=1, device=gpu)
+    assert out[0] == 6

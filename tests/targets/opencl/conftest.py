@@ -42,6 +42,7 @@ kernel __attribute__((reqd_work_group_size(4, 1, 1))) void mirror(global int *to
 kernel void gather(global real *out, global const real *view, int step) {
   out[get_global_id(0)] = view[(int)get_global_id(0) * step];
 }
+kernel void hidden(global const int *p, int bytes) { *(global int *)((size_t)p + bytes) = 7; }
 kernel void wide(global float4 *y) { y[get_global_id(0)] += 1; }
 kernel void say(int n) { printf("n=%d %.1f\\n", n, 0.5f); }
 kernel void resample(write_only image2d_t out, read_only image2d_t in, sampler_t sampler) {

@@ -60,3 +60,10 @@ def test_a_view_may_run_backwards(kernels, device, any_version):
     view, out = np.arange(100, dtype=np.float32)[::-3], np.zeros(4, np.float32)
     kernels.main.gather(out, kernels.Strided(view), -3, global_size=4, device=device)
     assert out.tolist() == [99, 96, 93, 90]
+
+
+def test_a_write_that_the_build_cannot_see_through_a_const_pointer_comes_back(kernels, device):
+    on_device, on_host = device.zeros(4, np.int32), np.zeros(4, np.int32)
+    for values in (on_device, on_host):
+        kernels.main.hidden(values[1:], 4, global_size=1, device=device)
+    assert on_device.get().tolist() == on_host.tolist() == [0, 0, 7, 0]
