@@ -1,5 +1,6 @@
 """The hardware kit builds, runs without clcbuild, and notices wrong results."""
 
+import ctypes.util
 import json
 import os
 import re
@@ -87,6 +88,7 @@ def test_a_part_that_fails_crashes_or_hangs_loses_only_its_own_result(kit, run_o
     assert (result.returncode, "ZeroDivisionError" in result.stdout) == (1, True)
 
 
+@pytest.mark.skipif(not ctypes.util.find_library("OpenCL"), reason="needs the system's OpenCL loader")
 def test_it_runs_on_an_opencl_device(kit):
     name = opencl_device(import_package(kit / "compiled"), "intel").name
     result = python(kit / "run.py", "--device", name, "--scale", "0.01")

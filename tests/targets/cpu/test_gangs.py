@@ -307,7 +307,7 @@ def test_the_best_arch_that_was_built_is_loaded(build, spec):
     #endif
     }"""
     out = np.zeros(1, np.int32)
-    build(source, targets=["cpu", spec]).level(out, global_size=1)
+    build(source, targets=sorted({"cpu:x86-64", "cpu:x86-64-v3", spec})).level(out, global_size=1)
     assert out[0] == int(spec[-1])
 
 
