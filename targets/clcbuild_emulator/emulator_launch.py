@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import ctypes
 import itertools
 import math
@@ -17,6 +18,8 @@ from . import emulator_records as records
 from .emulator_records import LOCAL_APERTURE, PARAMETERS, PRIVATE_APERTURE, Fault, padded
 
 _NO_RESERVE = 0x4000  # Linux's MAP_NORESERVE, which Python names only from 3.13 on.
+#: Groups that wait for each other may take this many turns, which is a quarter of an hour, before races go unchecked.
+_MOST_RESUMPTIONS = 1 << 22
 
 
 class Kernel(NamedTuple):
@@ -149,33 +152,53 @@ class Launch:
         self._allocate(bool(checks >> Fault.RACE & 1), bool(checks >> Fault.UNWRITTEN & 1))
 
     def _allocate(self, checks_races: bool, checks_unwritten: bool) -> None:
-        record, local_bytes = self.record, self._local_bytes
+        record, local_bytes, group_count = self.record, self._local_bytes, math.prod(self.grid.group_count)
+        may_wait = 1 < group_count <= records.MOST_RESIDENT
         # The clock that races are judged by would run out before there were more groups.
-        self._groups = groups = min(math.prod(self.grid.group_count), 1 << 32) * checks_races
-        written = [local_bytes, *(each.size * each.writable for each in self._memories)]
+        groups = min(group_count, 1 << 32) * checks_races
+        record.most_stints = groups + _MOST_RESUMPTIONS * may_wait * checks_races
+
+        def history(size: int) -> int:
+            return _words(size) * records.HISTORY_BYTES_PER_WORD * checks_races
+
+        causes_bytes = _words(local_bytes) * ctypes.sizeof(records.Cause)
+        room = [record.wave_count * record.wave_bytes, local_bytes, local_bytes, causes_bytes, history(local_bytes)]
+        self._room_bytes = sum(map(padded, room))
         sizes = [
-            *(record.wave_count * record.wave_bytes, 4 * groups, 4 * groups * record.wave_count),
-            *(local_bytes, local_bytes, _words(local_bytes) * ctypes.sizeof(records.Cause)),
-            *(_words(size) * records.HISTORY_BYTES_PER_WORD * checks_races for size in written),
+            *room,
+            records.MOST_RESIDENT * records.GROUP_BYTES * may_wait,
+            records.KNOWLEDGE_BYTES * groups * record.wave_count,
+            records.STINT_BYTES * record.most_stints,
+            *(history(each.size * each.writable) for each in self._memories),
         ]
         *offsets, total = itertools.accumulate(map(padded, sizes), initial=0)
-        self._mapping = zeros(total)
-        start = address_of(self._mapping)
-        addresses = [start + offset if size else 0 for offset, size in zip(offsets, sizes, strict=True)]
-        record.waves, record.group_starts, record.releases, host, known, causes, *histories = addresses
-        regions = [(LOCAL_APERTURE, local_bytes, host, True, known, causes)]
-        regions += [(*each[:4], each.known * checks_unwritten, 0) for each in self._memories]
-        rows = (struct.pack(records.REGION, *each, history) for each, history in zip(regions, histories, strict=True))
-        self._regions = bytearray().join(rows)
+        self._mappings = [zeros(total)]
+        start = address_of(self._mappings[0])
+        record.waves, host, known, causes, local_history, *others = (
+            start + offset if size else 0 for offset, size in zip(offsets, sizes, strict=True)
+        )
+        record.set_aside, record.releases, record.stints, *histories = others
+        regions = [(LOCAL_APERTURE, local_bytes, host, True, known, causes, local_history)]
+        for each, own_history in zip(self._memories, histories, strict=True):
+            regions.append(
+                (each.address, each.size, each.host, each.writable, each.known * checks_unwritten, 0, own_history)
+            )
+        self._regions = bytearray().join(struct.pack(records.REGION, *each) for each in regions)
         record.regions, record.region_count = address_of(self._regions), len(regions)
 
-    def close(self) -> None:
-        self._mapping.close()
+    def add_room(self) -> None:
+        """For one more group to run beside those that are waiting."""
+        self._mappings.append(zeros(self._room_bytes))
+        self.record.spare_room, self.record.wants_room = address_of(self._mappings[-1]), False
 
-    def group_starts(self) -> Sequence[int]:
-        """The time at which each group so far began."""
-        count = min(self._groups, self.record.group_number + 1)
-        return list((ctypes.c_uint32 * count).from_address(self.record.group_starts)) if count else []
+    def close(self) -> None:
+        for mapping in self._mappings:
+            mapping.close()
+
+    def group_at(self, time: int) -> int:
+        """The number of the group that was running."""
+        stints = (ctypes.c_uint32 * 2 * self.record.stint_count).from_address(self.record.stints)
+        return int(stints[bisect.bisect_right(stints, time, key=lambda stint: stint[0]) - 1][1])
 
     def places(self) -> list[Object]:
         """The arguments and variables, and then the memories that they are in."""

@@ -75,7 +75,8 @@ class Library:
             record.sites, record.constants = address_of(self._sites), address_of(self._constants)
             record.erring = chosen_erring() if erring is None else erring
             while self._library.clc_emulate(ctypes.byref(record)):
-                pass
+                if record.wants_room:
+                    launch.add_room()
             if record.finding.cause.fault or (kernel.unwritten and checks >> Fault.UNWRITTEN & 1):
                 from .emulator_reports import Report
 

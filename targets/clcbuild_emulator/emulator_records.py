@@ -19,7 +19,10 @@ IMAGE_ALARM, CHECKED_IMAGE = -4096, 1 << 20
 
 MOST_LANES, MOST_CALLERS = 64, 8
 WAVE_HEADER_BYTES = 768 + 4 * MOST_LANES * MOST_CALLERS
-HISTORY_BYTES_PER_WORD = 128
+HISTORY_BYTES_PER_WORD = 136
+#: A launch of up to this many groups has them side by side, as a large GPU would. Each has a state of this size.
+MOST_RESIDENT, GROUP_BYTES = 256, 256
+KNOWLEDGE_BYTES, STINT_BYTES = 16, 8
 #: From its low bits, a `Record` has its kind, its work-item, its site, and from bit 32 its time.
 RECORD_ITEM_SHIFT, RECORD_SITE_SHIFT = 3, 13
 
@@ -72,10 +75,11 @@ class Trait(IntFlag):
     """It has a line, and is not in a built-in function that is called."""
     IS_VOLATILE = 4
     IS_ATOMIC = 8
+    """With `IS_VOLATILE` it is a *poll*: a volatile read of global memory that decides a branch."""
     IS_GROUP_SCOPED = 16
     """An atomic operation that is not meant for other groups."""
     ACQUIRES = 32
-    """An atomic function of OpenCL 1, whose callers have no way to say that they acquire."""
+    """A poll or an atomic function of OpenCL 1, which has no way to say that it acquires."""
     IS_NARROW = 64
     """An atomic operation on a half, which the machine does on the word around it."""
     COPIES = 128
@@ -136,17 +140,19 @@ class Finding(ctypes.Structure):
 
 class Launch(ctypes.Structure):
     _fields_ = (
-        *_fields(c_uint64, "regions objects sites constants waves group_starts releases wave_bytes"),
+        *_fields(c_uint64, "regions objects sites constants waves spare_room set_aside stints releases"),
+        *_fields(c_uint64, "wave_bytes most_stints"),
         *_fields(c_uint32, "region_count object_count private_bytes rows wave_size wave_count entry entry_site"),
         *_fields(c_uint32, "erring checks"),
         *_fields(c_uint32 * 3, "group_count local_size"),
         ("finding", Finding),
-        *(("group", c_uint32 * 3), ("group_started", c_uint32), ("stopped", c_uint32), ("grace", c_uint32)),
-        ("group_number", c_uint64),
-        ("rest", c_uint64 * 32),  # Room for the fields that only the native code uses.
+        ("stint_count", c_uint64),
+        ("wants_room", c_uint32),
+        ("rest", c_uint8 * (128 + GROUP_BYTES)),  # Room for the fields that only the native code uses.
     )
 
 
+LAUNCH_BYTES = ctypes.sizeof(Launch)
 #: The formats of a `Site`, a `Region` and an `Object`, for the struct module.
 SITE, REGION, OBJECT = "<HHI", "<7Q8x", "<3QII"
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import bisect
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -80,7 +80,7 @@ class Report:
         time, rest = divmod(cause.other, 1 << 32)
         site, rest = divmod(rest, 1 << records.RECORD_SITE_SHIFT)
         item = rest >> records.RECORD_ITEM_SHIFT
-        group = _coordinates(bisect.bisect_right(self.launch.group_starts(), time) - 1, self.grid.group_count)
+        group = _coordinates(self.launch.group_at(time), self.grid.group_count)
         other = f"{self._kind(site, cause.other & _WRITING)} in the work-item {self._item(item, group)}"
         yield f"data race {self._where}: this {self._action} {self._who} is not ordered with the {other}"
         in_group = group == tuple(self.finding.group)
@@ -88,7 +88,10 @@ class Report:
         yield from self._quoted([site], "note", f"the {other} is here{which_group}")
         yield from self._element()
         if not in_group:
-            yield "note: barriers do not order different groups; only atomic operations with fences or memory orders do"
+            yield (
+                "note: barriers do not order different groups; that takes atomic operations on one flag or lock, with "
+                "mem_fence or memory orders"
+            )
         elif time < self.finding.last_barrier:
             flag = "LOCAL" if cause.address >= LOCAL_APERTURE else "GLOBAL"
             yield f"note: there is a barrier between the two, but it lacks CLK_{flag}_MEM_FENCE"
@@ -112,8 +115,11 @@ class Report:
     def _endless(self) -> Iterator[str]:
         item = self._item(self.finding.cause.item)
         yield f"deadlock: every work-item of the group waits for ever or has ended, and the work-item {item} waits here"
-        if tuple(each + 1 for each in self.finding.group) != tuple(self.grid.group_count):
-            yield "note: later groups have not started; OpenCL does not promise that groups run side by side"
+        if (count := math.prod(self.grid.group_count)) > records.MOST_RESIDENT:
+            yield (
+                f"note: later groups have not started: the launch has {count}, and a GPU may not hold more than "
+                f"{records.MOST_RESIDENT} side by side"
+            )
 
     # Work-items.
 
@@ -137,7 +143,8 @@ class Report:
         return self._kind(self.finding.cause.site, self.finding.cause.writes)
 
     def _kind(self, site: int, writes: int) -> str:
-        return "atomic " * bool(self.explanations["sites"][site][0] & Trait.IS_ATOMIC) + ("write" if writes else "read")
+        is_atomic = self.explanations["sites"][site][0] & (Trait.IS_ATOMIC | Trait.IS_VOLATILE) == Trait.IS_ATOMIC
+        return ("atomic " if is_atomic else "") + ("write" if writes else "read")
 
     def _meant(self) -> Object | None:
         *_, number = self.explanations["sites"][self.finding.cause.site]

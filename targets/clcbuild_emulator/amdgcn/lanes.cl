@@ -35,7 +35,7 @@ void require_zero(Wave *wave, uint value, uint message) {
 
 // From gfx12 on, the group's id is in ttmp9 and ttmp7, and the wave's in ttmp8.
 void start_trap_temporaries(Wave *wave, uint first, uint has_z) {
-  const uint *group = wave->launch->group;
+  const uint *group = wave->launch->group.id;
   spread(wave, row(wave, first + 7), group[1] | (has_z ? group[2] << 16 : 0));
   spread(wave, row(wave, first + 8), wave->index << 25);
   spread(wave, row(wave, first + 9), group[0]);

@@ -58,28 +58,62 @@ typedef struct {
   uint element_bytes, writable;
 } Object;
 
+// How far a release or an acquisition reaches.
+enum { IN_GROUP, IN_DEVICE };
+
+// Which releases are known of: those up to a time for each reach, that were published through some atomic words.
+typedef struct {
+  uint times[2];
+  ulong channels;  // A bit for each of those words, by a hash of its address.
+} Knowledge;
+
+// A time for which one group runs.
+typedef struct {
+  uint start, group;
+} Stint;
+
+// The state of a group, apart from its *room*, which has its waves and its local memory.
+typedef struct {
+  uchar *room;  // While it is set aside.
+  ulong number;
+  uint id[3];
+  uint tallies[4];      // For barriers that count votes.
+  Whereabouts barrier;  // Of the first work-item to reach the barrier that the group is gathering at.
+  uint barriers_passed, has_local_causes;
+  uint polls;  // The atomic instructions on global memory in this stint that have left it as it was.
+  uint last_barrier, barrier_times[2], handed_round;  // See machine/races.cl.
+  ulong steps, samples, quiet_samples, fingerprint, places, probing, changes, stuck_until;  // See machine/progress.cl.
+} Group;
+
+_Static_assert(sizeof(Group) <= GROUP_BYTES, "emulator_records.py has the size");
+
 typedef struct {
   Region *regions;  // Local memory comes first.
   const Object *objects;
   const Site *sites;
   Row *constants;
-  uchar *waves;
-  uint *group_starts, *releases;  // Times: one for each group, and one for each wave of each group.
-  ulong wave_bytes;
+  uchar *waves;  // The start of the running group's room.
+  uchar *spare_room;
+  Group *set_aside;  // A ring of MOST_RESIDENT. Null if the groups must run one after another.
+  Stint *stints;
+  Knowledge *releases;  // For each wave of each group: its last release to the device, and where it has published.
+  ulong wave_bytes, most_stints;
   uint region_count, object_count, private_bytes, rows, wave_size, wave_count, entry, entry_site, erring, checks;
   uint group_count[3], local_size[3];
   // The rest starts as zeros.
   Finding finding;
-  uint group[3], group_started, stopped, grace;
-  ulong group_number;
-  uint tallies[4];  // For barriers that count votes.
-  Whereabouts barrier;  // Of the first work-item to reach the barrier that the group is gathering at.
-  uint barriers_passed, has_local_causes;
-  uint clock, group_start, last_barrier, barrier_times[2], has_releases;  // See machine/races.cl.
-  ulong steps, samples, quiet_samples, fingerprint, places, changed_memory, probing;  // See machine/progress.cl.
+  ulong stint_count;
+  uint wants_room, stopped, grace;
+  uint next_id[3], all_started, is_running, is_room_taken, first_aside, aside_count;  // See machine/groups.cl.
+  ulong started;
+  ulong changes;  // How often global memory has been changed.
+  uint clock, stint_start, has_releases;  // See machine/races.cl.
+  Group group;
 } Launch;
 
-// `Launch.probing`: whether a copy of the registers has been taken, and whether those that then changed are in doubt.
+_Static_assert(sizeof(Launch) <= LAUNCH_BYTES, "emulator_records.py has the size");
+
+// `Group.probing`: whether a copy of the registers has been taken, and whether those that then changed are in doubt.
 enum { NOT_PROBING, COPIED, PROBING };
 
 static inline bool checks(const Launch *launch, Fault fault) { return launch->checks >> fault & 1; }

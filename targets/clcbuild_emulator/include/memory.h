@@ -20,6 +20,7 @@ typedef struct {
 // What an access does, as a `Record` has it.
 enum { WRITING = 1, ATOMICALLY = 2, IN_LOCKSTEP = 4 };
 
+static inline bool is_global(const Region *region) { return !region->causes; }
 static inline uint bits_of_bytes(uint count) { return (1UL << 8 * count) - 1; }
 
 static inline uint read_bytes(const uchar *from, uint size) {

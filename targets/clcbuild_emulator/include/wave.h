@@ -2,9 +2,6 @@
 #pragma once
 #include "launch.h"
 
-// How far a release or an acquisition reaches.
-enum { IN_GROUP, IN_DEVICE };
-
 typedef struct {
   // Translated code writes these two, so they come first.
   uint place;  // The label where it goes on.
@@ -21,7 +18,8 @@ typedef struct {
   uint last_read;
   ulong arrived, missed, committed;  // See machine/barriers.cl.
   Whereabouts missed_barrier;
-  uint met[2], released[2], seen[2], acquired[2];  // See machine/races.cl.
+  uint met[2];  // See machine/races.cl.
+  Knowledge released, seen, acquired;
   ulong writers[16];
   uchar depths[MOST_LANES];
   __attribute__((aligned(256))) Row mask;  // `active`, as 0 or ~0 in each lane.
@@ -79,6 +77,8 @@ uint placed_site(Wave *wave, uint lane, uint site);
 
 // In machine/progress.cl.
 void end_probe(Launch *launch);
+// Whether the group can only go round and round, unless another changes global memory.
+static inline bool is_stuck(const Launch *launch, const Group *group) { return launch->changes < group->stuck_until; }
 
 static inline Cause cause_of(Wave *wave, uint lane, Fault fault, uint site, ulong address, bool writes) {
   return (Cause){address, 0, placed_site(wave, lane, site), item_of(wave, lane), fault, writes};

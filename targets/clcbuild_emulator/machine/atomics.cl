@@ -88,7 +88,7 @@ static ulong update_lane(Wave *wave, Update *update) {
   }
 
   uint kind = ATOMICALLY | (update->compares && after == before ? 0 : WRITING);
-  wave->launch->changed_memory |= !region->causes && after != before;
+  wave->launch->changes += after != before && is_global(region);
   EACH_WORD(size, word) {
     Piece *piece = word_of(update, word);
     uint own = bytes >> 4 * word & (1 << piece->size) - 1;
@@ -101,7 +101,7 @@ static ulong update_lane(Wave *wave, Update *update) {
 
 void update(Wave *wave, __constant const Operation *operation, bool compares, uint *out, const uint **rows, Space space,
             const uint *low, int offset, uint site) {
-  ulong addresses[MOST_LANES];
+  ulong addresses[MOST_LANES], changes = wave->launch->changes;
   uint width = operation->result_bytes, traits = traits_of(wave, site);
   Bounds bounds = {0};
   Update turn;
@@ -125,4 +125,5 @@ void update(Wave *wave, __constant const Operation *operation, bool compares, ui
       return;
     EACH_WORD(width, word) out[word * MOST_LANES + lane] = found >> 32 * word;
   }
+  wave->launch->group.polls += changes == wave->launch->changes && bounds.region && is_global(bounds.region);
 }

@@ -21,29 +21,29 @@ void commit(Wave *wave, ulong lanes) {
 // The active lanes come to a barrier.
 void approach_barrier(Wave *wave, uint site) {
   Launch *launch = wave->launch;
-  uint placed = placed_site(wave, first_active(wave), site), gathering = launch->barrier.site;
+  uint placed = placed_site(wave, first_active(wave), site), gathering = launch->group.barrier.site;
   come_to(wave, site);
   if (!wave->active || !(traits_of(wave, placed) & IS_TRACED))
     return;
   if (wave->missed & wave->active)
     blame(wave, wave->missed & wave->active, &wave->missed_barrier, placed);
   if (!gathering)
-    find_whereabouts(wave, first_active(wave), &launch->barrier), launch->barrier.site = placed;
+    find_whereabouts(wave, first_active(wave), &launch->group.barrier), launch->group.barrier.site = placed;
   else if (launch->sites[gathering].subject != launch->sites[placed].subject)
-    blame(wave, wave->active, &launch->barrier, placed);
+    blame(wave, wave->active, &launch->group.barrier, placed);
   wave->arrived |= wave->active;
 }
 
 // Every wave has arrived or ended.
 void pass_barrier(Launch *launch) {
   EACH_WAVE(launch, wave) {
-    ulong missing = launch->barrier.site ? wave->present & ~wave->arrived & ~wave->missed : 0;
+    ulong missing = launch->group.barrier.site ? wave->present & ~wave->arrived & ~wave->missed : 0;
     if (missing)
-      wave->missed |= missing, wave->missed_barrier = launch->barrier;
+      wave->missed |= missing, wave->missed_barrier = launch->group.barrier;
     if (missing & wave->committed)
-      blame(wave, missing & wave->committed, &launch->barrier, 0);
+      blame(wave, missing & wave->committed, &launch->group.barrier, 0);
     wave->arrived = 0;
   }
-  order_by_barrier(launch, launch->sites[launch->barrier.site].traits);
-  launch->barrier.site = 0;
+  order_by_barrier(launch, launch->sites[launch->group.barrier.site].traits);
+  launch->group.barrier.site = 0;
 }

@@ -188,11 +188,11 @@ void store_doubt(Wave *wave, const Piece *piece, uint lane, uint unknown, const 
   ulong offset = piece->offsets[lane], address = address_in(piece, lane);
   if (unknown && cause->fault == ENDLESS) {
     end_probe(wave->launch), unknown = 0;
-  } else if (unknown && region->causes) {
+  } else if (unknown && !is_global(region)) {
     keep_doubts(wave);
     for (ulong word = offset / 4; word <= (offset + piece->size - 1) / 4; word++)
       region->causes[word] = *cause;
-    wave->launch->has_local_causes |= region == wave->launch->regions;
+    wave->launch->group.has_local_causes |= region == wave->launch->regions;
   } else if (unknown) {
     // Setting part of a vector or a bit field writes back the rest as it was found.
     bool is_put_back = traits_of(wave, piece->site) & KEEPS_PARTS && cause->fault == UNWRITTEN &&

@@ -55,9 +55,10 @@ void report_at(Launch *launch, const Whereabouts *noticed, Cause cause, Use use)
     launch->stopped = cause.fault == REPORTED || cause.fault == ENDLESS;
     return;
   }
-  finding->cause = cause, finding->noticed = *noticed, finding->use = use, finding->last_barrier = launch->last_barrier;
+  finding->cause = cause, finding->noticed = *noticed, finding->use = use;
+  finding->last_barrier = launch->group.last_barrier;
   for (uint axis = 0; axis < 3; axis++)
-    finding->group[axis] = launch->group[axis];
+    finding->group[axis] = launch->group.id[axis];
   launch->stopped = !is_symptom(cause.fault), launch->grace = GRACE;
 }
 

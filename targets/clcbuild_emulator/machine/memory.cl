@@ -60,6 +60,7 @@ INLINE void load_piece(Wave *wave, const Piece *piece, uint *values, uint size) 
   const uchar *host = region->host, *known = region->known;
   Site site = wave->launch->sites[piece->site];
   EACH_IN(piece->lanes, lane) values[lane] = read_bytes(host + piece->offsets[lane], size);
+  wave->launch->group.polls += site.traits & IS_ATOMIC && is_global(region);
   if (site.traits & IS_NARROW)  // It only guesses what the atomic operation after it will find.
     return;
   uint all_known = bits_of_bytes(size), bytes = (1 << size) - 1;
@@ -105,7 +106,7 @@ INLINE void store_piece(Wave *wave, const Piece *piece, const uint *values, uint
     changed |= (ulong)(read_bytes(host + piece->offsets[lane], size) != (values[lane] & bits)) << lane;
     write_bytes(host + piece->offsets[lane], values[lane], size);
   }
-  wave->launch->changed_memory |= region->causes ? 0 : changed;
+  wave->launch->changes += changed && is_global(region);
   if (traits & COMMITS)
     commit(wave, piece->lanes);
   if (wave->doubts)
@@ -113,8 +114,10 @@ INLINE void store_piece(Wave *wave, const Piece *piece, const uint *values, uint
       store_doubt(wave, piece, lane, unknown_in(wave, values + lane) & bits, cause_in(wave, values + lane));
   else if (known)
     EACH_IN(piece->lanes, lane) write_bytes(known + piece->offsets[lane], ~0u, size);
+  // OpenCL 1 has no atomic store, so it sets a flag with a fence and a volatile one.
+  bool is_flag = traits & IS_VOLATILE && wave->released.times[IN_DEVICE] && is_global(region);
   if (region->history && traits & IS_TRACED)
-    note_accesses(wave, piece, (1 << size) - 1, WRITING | kind_of(traits), changed);
+    note_accesses(wave, piece, (1 << size) - 1, WRITING | kind_of(traits) | (is_flag ? ATOMICALLY : 0), changed);
 }
 
 // libclc/image/write.cl stores the coordinates and the image's address here, when the driver asks it to.

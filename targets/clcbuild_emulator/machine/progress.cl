@@ -35,7 +35,7 @@ static ulong digest_rows(ulong hash, Wave *wave) {
     __attribute__((aligned(8))) Row known;
     const uint *unknown = wave->unknown + number * MOST_LANES;
     for (uint lane = 0; lane < MOST_LANES; lane++)
-      known[lane] = wave->rows[number][lane] | (wave->launch->probing == PROBING ? unknown[lane] : 0);
+      known[lane] = wave->rows[number][lane] | (wave->launch->group.probing == PROBING ? unknown[lane] : 0);
     hash = digest(hash, known, sizeof known);
   }
   return hash;
@@ -51,11 +51,11 @@ static ulong fingerprint(Launch *launch) {
 }
 
 void end_probe(Launch *launch) {
-  if (launch->probing == PROBING) {
+  if (launch->group.probing == PROBING) {
     EACH_WAVE(launch, wave) wave->doubts = false, wave->private_memory.known = 0;
-    launch->samples = 0;
+    launch->group.samples = 0;
   }
-  launch->probing = NOT_PROBING;
+  launch->group.probing = NOT_PROBING;
 }
 
 // The copy is kept in `unknown`, so there is no probe while a wave has doubts of its own.
@@ -67,12 +67,12 @@ static void advance_probe(Launch *launch, bool starts) {
     if (wave->doubts)
       return;
   if (starts) {
-    launch->probing = COPIED, launch->places = digest_places(launch);
+    launch->group.probing = COPIED, launch->group.places = digest_places(launch);
     EACH_WAVE(launch, wave)
       for (ulong index = 0; index < words; index++)
         wave->unknown[index] = row(wave, 0)[index];
-  } else if (launch->probing == COPIED && launch->places == digest_places(launch)) {
-    launch->probing = PROBING, launch->samples = 0;
+  } else if (launch->group.probing == COPIED && launch->group.places == digest_places(launch)) {
+    launch->group.probing = PROBING, launch->group.samples = 0;
     EACH_WAVE(launch, wave) {
       start_doubting(wave);
       for (ulong index = 0; index < words; index++)
@@ -91,27 +91,30 @@ static Wave *busiest(Launch *launch) {
   return found;
 }
 
+void report_hang(Launch *launch) {
+  Wave *wave = busiest(launch);
+  uint lane = first_active(wave);
+  wave->site = wave->last_read ? wave->last_read : wave->site;
+  report(wave, lane, cause_of(wave, lane, ENDLESS, wave->site, 0, false), ACCESSING);
+}
+
 // Brent's method: the state is compared with one that is saved after each power of two.
 void watch_progress(Launch *launch) {
-  if (launch->steps < STEPS || !checks(launch, ENDLESS))
+  Group *group = &launch->group;
+  if (group->steps < STEPS || !checks(launch, ENDLESS) || is_stuck(launch, group))
     return;
-  launch->steps = 0;
-  if (launch->changed_memory) {
-    launch->changed_memory = launch->samples = launch->quiet_samples = 0;
+  group->steps = 0;
+  if (group->changes != launch->changes) {
+    group->changes = launch->changes, group->samples = group->quiet_samples = 0;
     return end_probe(launch);
   }
-  launch->quiet_samples++;
-  advance_probe(launch, launch->quiet_samples >= FIRST_PROBE && __builtin_popcountl(launch->quiet_samples) == 1);
+  group->quiet_samples++;
+  advance_probe(launch, group->quiet_samples >= FIRST_PROBE && __builtin_popcountl(group->quiet_samples) == 1);
   ulong state = fingerprint(launch);
-  Wave *wave = busiest(launch);
-  if (wave && launch->samples && state == launch->fingerprint) {
-    uint lane = first_active(wave);
-    wave->site = wave->last_read ? wave->last_read : wave->site;
-    report(wave, lane, cause_of(wave, lane, ENDLESS, wave->site, 0, false), ACCESSING);
-  }
-  launch->samples++;
-  if (__builtin_popcountl(launch->samples) == 1) {
-    launch->fingerprint = state;
-    EACH_WAVE(launch, each) each->last_read = 0;
+  if (group->samples && state == group->fingerprint && busiest(launch)) {
+    group->stuck_until = launch->changes + 1;
+  } else if (__builtin_popcountl(++group->samples) == 1) {
+    group->fingerprint = state;
+    EACH_WAVE(launch, wave) wave->last_read = 0;
   }
 }

@@ -17,14 +17,14 @@ INLINE uint item_in(Record record) { return record >> RECORD_ITEM_SHIFT & 1023; 
 // A region's history has these parts, so that memory is taken only for those that are used.
 typedef struct {
   Record *writes, *shared, *byte_writes, *byte_shared;
-  uint (*releases)[2];  // The latest time that an atomic write to the word has published.
+  Knowledge *published;  // What the atomic writes to each word have made known.
 } History;
 
 INLINE History history_of(const Region *region) {
   ulong words = (region->size + 3) / 4;
   Record *start = region->history;
-  _Static_assert(HISTORY_BYTES_PER_WORD == 16 * sizeof(Record), "emulator_records.py has the size");
-  return (History){start, start + words, start + 3 * words, start + 7 * words, (uint(*)[2])(start + 15 * words)};
+  _Static_assert(HISTORY_BYTES_PER_WORD == 15 * sizeof(Record) + sizeof(Knowledge), "emulator_records.py has the size");
+  return (History){start, start + words, start + 3 * words, start + 7 * words, (Knowledge *)(start + 15 * words)};
 }
 
 static uint tick(Launch *launch) {
@@ -36,30 +36,33 @@ static uint tick(Launch *launch) {
 
 // What orders accesses.
 
-void order_by_start(Launch *launch) {
-  uint now = launch->group_start = launch->last_barrier = tick(launch);
-  launch->barrier_times[GLOBAL] = launch->barrier_times[LOCAL] = now;
+// Another group starts to run, or goes on.
+void start_stint(Launch *launch) {
+  launch->stint_start = tick(launch);
+  if (launch->stint_count == launch->most_stints)
+    launch->checks &= ~(1 << RACE);
   if (checks(launch, RACE))
-    launch->group_starts[launch->group_number] = now;
+    launch->stints[launch->stint_count++] = (Stint){launch->stint_start, launch->group.number};
 }
 
-static void raise_to(uint *times, const uint *least) {
-  for (uint reach = IN_GROUP; reach <= IN_DEVICE; reach++)
-    times[reach] = max(times[reach], least[reach]);
+static void learn(Knowledge *own, const Knowledge *other, uint widest_reach) {
+  for (uint reach = IN_GROUP; reach <= widest_reach; reach++)
+    own->times[reach] = max(own->times[reach], other->times[reach]);
+  own->channels |= other->channels;
 }
 
 static void learn_from(Wave *wave, const Wave *other) {
-  raise_to(wave->released, other->released);
-  raise_to(wave->seen, other->seen);
-  raise_to(wave->acquired, other->acquired);
+  learn(&wave->released, &other->released, IN_DEVICE);
+  learn(&wave->seen, &other->seen, IN_DEVICE);
+  learn(&wave->acquired, &other->acquired, IN_DEVICE);
 }
 
 void order_by_barrier(Launch *launch, uint traits) {
-  uint now = launch->last_barrier = tick(launch);
+  uint now = launch->group.last_barrier = tick(launch);
   if (!(traits & SKIPS_GLOBAL))
-    launch->barrier_times[GLOBAL] = now;
+    launch->group.barrier_times[GLOBAL] = now;
   if (!(traits & SKIPS_LOCAL))
-    launch->barrier_times[LOCAL] = now;
+    launch->group.barrier_times[LOCAL] = now;
   if (!launch->has_releases)
     return;
   Wave *first = wave_at(launch, 0);
@@ -67,16 +70,27 @@ void order_by_barrier(Launch *launch, uint traits) {
   EACH_WAVE(launch, wave) learn_from(wave, first);
 }
 
+static Knowledge *releases_of(const Launch *launch, ulong group) {
+  return launch->releases + group * launch->wave_count;
+}
+
 // It publishes what the wave has done, and what it knows the rest of its group to have done.
 static void release_to_device(Wave *wave, uint now) {
   Launch *launch = wave->launch;
-  uint *releases = launch->releases + launch->group_number * launch->wave_count;
-  wave->released[IN_DEVICE] = now;
+  Knowledge *releases = releases_of(launch, launch->group.number);
+  wave->released.times[IN_DEVICE] = now;
   EACH_WAVE(launch, other) {
-    uint handed_over = min(other->released[IN_GROUP], wave->acquired[IN_GROUP]);
-    uint until = other == wave ? now : max(launch->barrier_times[GLOBAL], handed_over);
-    releases[other->index] = max(releases[other->index], until);
+    uint handed_over = min(other->released.times[IN_GROUP], wave->acquired.times[IN_GROUP]);
+    uint until = other == wave ? now : max(launch->group.barrier_times[GLOBAL], handed_over);
+    releases[other->index].times[IN_DEVICE] = max(releases[other->index].times[IN_DEVICE], until);
   }
+}
+
+// What a wave has acquired from other groups, it may hand to the rest of its own.
+static void acquire(Wave *wave, uint reach) {
+  learn(&wave->acquired, &wave->seen, reach);
+  if (wave->seen.times[IN_GROUP])
+    wave->acquired.times[IN_DEVICE] = max(wave->acquired.times[IN_DEVICE], wave->launch->group.handed_round);
 }
 
 // The fences and sub-group barriers that the source has before the wave's next access.
@@ -89,24 +103,39 @@ void synchronize(Wave *wave, Ordering orderings) {
     wave->met[GLOBAL] = now;
   if (orderings & MEETS_IN_LOCAL)
     wave->met[LOCAL] = now;
-  if (orderings & ACQUIRES_FROM_DEVICE)
-    raise_to(wave->acquired, wave->seen);
-  if (orderings & ACQUIRES_FROM_GROUP)
-    wave->acquired[IN_GROUP] = max(wave->acquired[IN_GROUP], wave->seen[IN_GROUP]);
-  if (orderings & (RELEASES_TO_GROUP | RELEASES_TO_DEVICE))
-    wave->released[IN_GROUP] = now, launch->has_releases = true;
+  if (orderings & (ACQUIRES_FROM_GROUP | ACQUIRES_FROM_DEVICE))
+    acquire(wave, orderings & ACQUIRES_FROM_DEVICE ? IN_DEVICE : IN_GROUP);
+  if (orderings & (RELEASES_TO_GROUP | RELEASES_TO_DEVICE)) {
+    wave->released.times[IN_GROUP] = now, launch->has_releases = true;
+    Group *group = &launch->group;
+    group->handed_round = max(group->handed_round, wave->acquired.times[IN_DEVICE]);
+  }
   if (orderings & RELEASES_TO_DEVICE)
     release_to_device(wave, now);
 }
 
-static void pass_through(Wave *wave, uint *published, uint kind, uint traits) {
-  for (uint reach = IN_GROUP; reach <= (traits & IS_GROUP_SCOPED ? IN_GROUP : IN_DEVICE); reach++) {
-    wave->seen[reach] = max(wave->seen[reach], published[reach]);
-    if (kind & WRITING)
-      published[reach] = max(published[reach], wave->released[reach]);
+// An atomic operation sees what has been published through its word, and if it writes, adds to that.
+static void pass_through(Wave *wave, const Piece *piece, uint kind, uint traits) {
+  Launch *launch = wave->launch;
+  uint reach = traits & IS_GROUP_SCOPED ? IN_GROUP : IN_DEVICE;
+  ulong used = 0;
+  EACH_IN(piece->lanes, lane) {
+    ulong word = piece->offsets[lane] / 4;
+    Knowledge *published = &history_of(piece->region).published[word], news = wave->released;
+    learn(&wave->seen, published, reach);
+    if (traits & ACQUIRES)
+      acquire(wave, IN_DEVICE);
+    if (kind & WRITING && news.times[IN_GROUP]) {
+      // A prime keeps apart the words of an array with a stride, and the first words of different arrays.
+      ulong channel = 1UL << (word + 23 * (piece->region - launch->regions)) % 61;
+      used |= channel, news.channels = channel | wave->acquired.channels;
+      learn(published, &news, reach);
+    }
   }
-  if (traits & ACQUIRES)
-    raise_to(wave->acquired, wave->seen);
+  // After a barrier, it publishes for the whole group.
+  for (uint index = 0; used && index < launch->wave_count; index++)
+    if (index == wave->index || launch->group.barriers_passed)
+      releases_of(launch, launch->group.number)[index].channels |= used;
 }
 
 // Whether two accesses are ordered.
@@ -115,35 +144,47 @@ static void pass_through(Wave *wave, uint *published, uint kind, uint traits) {
 typedef struct {
   Wave *wave;
   Space space;
-  uint since, barrier, group_start;
+  uint since, barrier, stint_start;
   bool is_shared;
 } Context;
 
 INLINE Context context_of(Wave *wave, const Region *region) {
   const Launch *launch = wave->launch;
   Space space = region == launch->regions ? LOCAL : GLOBAL;
-  // Earlier groups had other local memory.
-  uint since = space == LOCAL ? 0 : launch->group_start;
-  return (Context){wave, space, since, launch->barrier_times[space], launch->group_start, region->is_shared};
+  // Other groups have other local memory.
+  uint since = space == LOCAL ? 0 : launch->stint_start, barrier = max(launch->group.barrier_times[space], since);
+  return (Context){wave, space, since, barrier, launch->stint_start, region->is_shared};
 }
 
 static ulong group_at(const Launch *launch, uint time) {
-  ulong group = 0;
-  for (ulong step = 1UL << 32; step; step /= 2)
-    if (group + step <= launch->group_number && launch->group_starts[group + step] <= time)
-      group += step;
-  return group;
+  ulong stint = launch->stint_count - 1;
+  if (time < launch->stint_start) {
+    stint = 0;
+    for (ulong step = 1UL << 63 - __builtin_clzl(launch->stint_count); step; step /= 2)
+      if (stint + step < launch->stint_count && launch->stints[stint + step].start <= time)
+        stint += step;
+  }
+  return launch->stints[stint].group;
 }
 
 static __attribute__((noinline)) bool is_synchronized(Wave *wave, Space space, Record earlier, Record own) {
   Launch *launch = wave->launch;
+  if (!checks(launch, RACE))  // The times have run out.
+    return true;
+  const Knowledge *acquired = &wave->acquired;
   uint time = time_of(earlier), index = item_in(earlier) / launch->wave_size;
-  if (time < launch->group_start)
-    return time < wave->acquired[IN_DEVICE] &&
-           time < launch->releases[group_at(launch, time) * launch->wave_count + index];
+  ulong group = group_at(launch, time);
+  const Knowledge *published = &releases_of(launch, group)[index];
+  bool is_released = time < published->times[IN_DEVICE], is_linked = acquired->channels & published->channels;
+  if (group != launch->group.number)
+    return is_linked && is_released && time < acquired->times[IN_DEVICE];
+  if (time < launch->group.barrier_times[space] || item_in(earlier ^ own) == 0)  // It was in an earlier stint.
+    return true;
   if (index == wave->index && (time < wave->met[space] || (earlier | own) & IN_LOCKSTEP))
     return true;
-  return time < wave->acquired[IN_GROUP] && time < wave_at(launch, index)->released[IN_GROUP];
+  if (space == GLOBAL && is_released && time < launch->group.last_barrier)  // A fence stood in for the barrier's flag.
+    return true;
+  return is_linked && time < min(acquired->times[IN_GROUP], wave_at(launch, index)->released.times[IN_GROUP]);
 }
 
 // Whether it is before everything that the group may still do.
@@ -152,11 +193,16 @@ INLINE bool is_settled(Context in, Record record) {
 }
 
 INLINE bool is_own(Context in, Record earlier, Record own) {
-  return item_in(earlier ^ own) == 0 && time_of(earlier) >= in.group_start;
+  return item_in(earlier ^ own) == 0 && time_of(earlier) >= in.stint_start;
 }
 
 INLINE bool is_ordered(Context in, Record earlier, Record own) {
   return is_settled(in, earlier) || is_own(in, earlier, own) || is_synchronized(in.wave, in.space, earlier, own);
+}
+
+// Whether it reads atomically what the other wrote as a volatile flag.
+INLINE bool polls(Record read, Record write) {
+  return (read & (ATOMICALLY | WRITING)) == ATOMICALLY && write & IN_LOCKSTEP;
 }
 
 // Atomic operations race with each other only if one is not meant for the other's group.
@@ -165,7 +211,8 @@ INLINE bool may_race(Context in, Record earlier, Record own) {
     return false;
   return !(earlier & own & ATOMICALLY) ||
          (time_of(earlier) < in.since &&
-          (traits_of(in.wave, site_of(earlier)) | traits_of(in.wave, site_of(own))) & IS_GROUP_SCOPED);
+          (traits_of(in.wave, site_of(earlier)) | traits_of(in.wave, site_of(own))) & IS_GROUP_SCOPED &&
+          group_at(in.wave->launch, time_of(earlier)) != in.wave->launch->group.number);
 }
 
 // The lanes that have stored at a site, or at another with the same hash.
@@ -175,7 +222,7 @@ INLINE ulong *writers_at(Wave *wave, uint site) {
 
 // One of several that stored the same value may read it back.
 INLINE bool may_read(Context in, Record write, Record own, uint lane) {
-  return is_ordered(in, write, own) ||
+  return is_ordered(in, write, own) || (in.space == GLOBAL && polls(own, write)) ||
          (write & AGREED && !(own & WRITING) && *writers_at(in.wave, site_of(write)) >> lane & 1);
 }
 
@@ -203,7 +250,7 @@ INLINE Record note_write(Context in, Record *write, Record *shared, Record own, 
   }
   for (uint index = 0; in.is_shared && index < 2; index++)
     if (shared[index]) {
-      if (!is_ordered(in, shared[index], own))
+      if (!is_ordered(in, shared[index], own) && !(in.space == GLOBAL && polls(shared[index], own)))
         return shared[index];
       shared[index] = 0;
     }
@@ -275,8 +322,7 @@ void note_accesses(Wave *wave, const Piece *piece, uint bytes, uint kind, ulong 
   piece->region->is_shared = true;
   note_lanes(wave, piece, bytes, first, false, 0);
   if (kind & ATOMICALLY && wave->launch->has_releases)
-    EACH_IN(piece->lanes, lane)
-      pass_through(wave, history_of(piece->region).releases[piece->offsets[lane] / 4], kind, traits);
+    pass_through(wave, piece, kind, traits);
 }
 
 Record racing_write(Wave *wave, const Piece *piece, uint lane, uint byte) {

@@ -1,4 +1,4 @@
-// Runs work-groups one after another, and the waves of a group in turn.
+// Runs the waves of a group in turn. machine/groups.cl says which group.
 #include "wave.h"
 
 // The translated code. It returns when `next_place` says so.
@@ -9,7 +9,8 @@ void run_wave(Wave *wave);
 // Then Python gets a chance to notice Ctrl-C.
 #define SLICES 256
 
-void order_by_start(Launch *launch);
+bool choose_group(Launch *launch);
+void give_way(Launch *launch);
 void pass_barrier(Launch *launch);
 void watch_progress(Launch *launch);
 
@@ -17,7 +18,7 @@ void watch_progress(Launch *launch);
 int next_place(Wave *wave) {
   if (wave->waiting || wave->ended || wave->launch->stopped || !wave->turns_left)
     return -1;
-  wave->turns_left--, wave->launch->steps++;
+  wave->turns_left--, wave->launch->group.steps++;
   return wave->place;
 }
 
@@ -47,7 +48,7 @@ void identify(Wave *wave, uint to, Identity what, uint axis) {
   case LANE_ID:
     EACH_LANE(lane) out[lane] = lane;
     return trust(wave, out, ~0UL);
-  case GROUP_ID: value = launch->group[axis]; break;
+  case GROUP_ID: value = launch->group.id[axis]; break;
   case LOCAL_SIZE: value = launch->local_size[axis]; break;
   case GROUP_COUNT: value = launch->group_count[axis]; break;
   case WAVE_ID: value = wave->index; break;
@@ -86,22 +87,19 @@ static void start_wave(Launch *launch, Wave *wave) {
   fill_words(wave->private_memory.host, (ulong)launch->private_bytes * __builtin_popcountl(wave->present), GARBAGE);
 }
 
-static void start_group(Launch *launch) {
+// In the room that an earlier group has left, or a new one.
+void start_waves(Launch *launch, bool has_old_causes) {
   Region *local_memory = launch->regions;
   fill_words(local_memory->host, local_memory->size, GARBAGE);
   fill_words(local_memory->known, local_memory->size, checks(launch, UNWRITTEN) ? 0 : ~0u);
-  if (launch->has_local_causes)
+  if (has_old_causes)
     fill_words(local_memory->causes, (local_memory->size + 3) / 4 * sizeof(Cause), 0);
-  fill_words(launch->tallies, sizeof launch->tallies, 0);
-  launch->has_local_causes = launch->barriers_passed = launch->barrier.site = 0;
-  launch->steps = launch->samples = launch->quiet_samples = launch->probing = 0;
-  order_by_start(launch);
   for (uint index = 0; index < launch->wave_count; index++) {
-    if (!launch->group_number)
-      lay_out(launch, wave_at(launch, index), index);
-    start_wave(launch, wave_at(launch, index));
+    Wave *wave = wave_at(launch, index);
+    if (!wave->launch)
+      lay_out(launch, wave, index);
+    start_wave(launch, wave);
   }
-  launch->group_started = true;
 }
 
 // Gives each wave that can run a turn. Returns whether all had ended.
@@ -112,8 +110,8 @@ static bool run_round(Launch *launch) {
       passed = min(passed, wave->arrivals);
   if (passed == ~0u)
     return true;
-  if (passed > launch->barriers_passed)
-    launch->barriers_passed = passed, pass_barrier(launch);
+  if (passed > launch->group.barriers_passed)
+    launch->group.barriers_passed = passed, pass_barrier(launch);
   for (uint turn = 0; turn < waves; turn++) {
     Wave *wave = wave_at(launch, launch->erring == BELOW ? waves - 1 - turn : turn);
     wave->waiting &= wave->arrivals > passed;
@@ -133,19 +131,15 @@ static bool has_waited_enough(Launch *launch, bool group_ended) {
 
 static bool run_groups(Launch *launch) {
   for (uint slice = 0; slice < SLICES; slice++) {
-    if (!launch->group_started)
-      start_group(launch);
+    if (!launch->is_running && !choose_group(launch))
+      return launch->wants_room;
     bool finished = run_round(launch);
+    if (finished)
+      launch->is_running = launch->is_room_taken = false;
+    else
+      give_way(launch);
     if (launch->stopped || has_waited_enough(launch, finished))
       return false;
-    if (!finished)
-      continue;
-    launch->group_started = false, launch->group_number++;
-    for (uint axis = 0; ++launch->group[axis] == launch->group_count[axis]; axis++) {
-      if (axis == 2)
-        return false;
-      launch->group[axis] = 0;
-    }
   }
   return true;
 }

@@ -159,8 +159,8 @@ void restore_rows(Wave *wave, uint first, uint count) {
 // Three tallies take turns, since a warp may reach the next barrier before another has read this one's.
 static void reach_barrier(Wave *wave, uint lanes) {
   arrive_at_barrier(wave), wait_at_barrier(wave);
-  wave->launch->tallies[wave->arrivals % 3] += __builtin_popcount(lanes & ~holding(WARP->meeting.a, 0));
-  wave->launch->tallies[(wave->arrivals + 1) % 3] = 0;
+  wave->launch->group.tallies[wave->arrivals % 3] += __builtin_popcount(lanes & ~holding(WARP->meeting.a, 0));
+  wave->launch->group.tallies[(wave->arrivals + 1) % 3] = 0;
 }
 
 // Completes each meeting whose members have all come or exited.
@@ -220,7 +220,7 @@ void collect(Wave *wave, uint to) {
   copy_active(wave, row(wave, to), WARP->meeting.results), copy_active(wave, row(wave, to + 1), WARP->meeting.flags);
 }
 
-void read_tally(Wave *wave, uint to) { spread(wave, row(wave, to), wave->launch->tallies[wave->arrivals % 3]); }
+void read_tally(Wave *wave, uint to) { spread(wave, row(wave, to), wave->launch->group.tallies[wave->arrivals % 3]); }
 void read_active_lanes(Wave *wave, uint to) { spread(wave, row(wave, to), wave->active); }
 
 void read_clock(Wave *wave, uint to) {

@@ -31,6 +31,8 @@ _SELECTORS = (
     *ordering.SELECTORS,
     *(f"@{name}*" for names in _INTRINSICS.values() for name in names),
 )
+#: What may come between the read of a flag and the branch on it.
+_TESTING = {*ir.COMPARISONS, *ir.CASTS, "and", "or", "xor", "lshr", "ashr", "select", "phi", "freeze", "extractelement"}
 _WIDEST_WAVE = 64
 #: From gfx10 on, the accesses after an `s_clause` all get the line of the first. That instruction is only a hint to the
 #: wave's scheduler, and is added when all others have their registers and their order.
@@ -167,6 +169,9 @@ class Numbering:
             traits |= Trait.IS_ATOMIC
         elif "volatile" in instruction.flags:
             traits |= Trait.IS_VOLATILE
+            # OpenCL 1 has no atomic load, so this is how it looks at a flag.
+            if kind == "load" and reach.space in (Space.GLOBAL, Space.FLAT) and _is_tested(function, instruction):
+                traits |= Trait.IS_ATOMIC | Trait.ACQUIRES
         if kind == "load":
             may_be_speculated = not traits and self.objects.is_constant(function, address)
             if may_be_speculated and marks & ASKED_FOR:  # A load from a choice of addresses may become two.
@@ -206,6 +211,14 @@ def _kind(instruction: Instruction) -> Kind | None:
     if not instruction.callee.startswith("llvm."):
         return "call"
     return next((kind for kind, starts in _INTRINSICS.items() if instruction.callee.startswith(starts)), None)
+
+
+def _is_tested(function: Function, made: Instruction, depth: int = 5) -> bool:
+    """Whether a branch soon depends on its value."""
+    return depth > 0 and any(
+        user.op in ("br", "switch") or (user.op in _TESTING and _is_tested(function, user, depth - 1))
+        for user in function.uses(made.name)
+    )
 
 
 def _is_one_wave(function: Function) -> bool:

@@ -114,3 +114,11 @@ kernel void waiting_round_a_barrier(global int *out, local int *room) {
   while (!room[5]);  // error: deadlock: every work-item
   out[GLOBAL_ID] = 1;
 }
+
+kernel void groups_that_wait_for_each_other(volatile global int *zeros) {
+  if (LOCAL_ID == 0) {
+    MEND(atomic_inc(zeros + 1 - GROUP_ID);)
+    while (!zeros[GROUP_ID]);  // error: deadlock: .* the work-item \(0, 0, 0\) waits here
+    atomic_inc(zeros + 1 - GROUP_ID);
+  }
+}

@@ -179,3 +179,55 @@ kernel void wait_that_gives_up(global int *out, volatile global int *zeros, int 
     trips++;
   out[GLOBAL_ID] = trips;
 }
+
+kernel void fence_and_a_barrier_for_local_memory(global int *out, global int *zeros) {
+  local int is_last;
+  out[GLOBAL_ID] = 1;
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (LOCAL_ID == 0)
+    is_last = atomic_inc(zeros) == 1;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (is_last)
+    zeros[1 + LOCAL_ID] = out[127 - LOCAL_ID] + out[255 - LOCAL_ID];
+}
+
+kernel void lock_given_back_by_a_volatile_store(global int *out, volatile global int *zeros) {
+  if (LOCAL_ID % 64)
+    return;
+  while (*zeros || atomic_cmpxchg(zeros, 0, 1));
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  out[0] += 1;
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  *zeros = 0;
+}
+
+kernel void look_back_with_flag_and_sum_in_one_word(global int *out, volatile global int *zeros) {
+  if (LOCAL_ID)
+    return;
+  int before = 0;
+  while (GROUP_ID && !((before = zeros[GROUP_ID - 1]) & 1));
+  zeros[GROUP_ID] = (before | 1) + 2 * out[GROUP_ID];
+}
+
+kernel void look_before_an_atomic_maximum(volatile global int *zeros, global const int *in) {
+  if (in[GLOBAL_ID] > *zeros)
+    atomic_max(zeros, in[GLOBAL_ID]);
+}
+
+kernel void message_handed_on_within_a_group(global int *out, global atomic_int *zeros) {
+  local atomic_int flag;
+  if (LOCAL_ID == 0)
+    atomic_init(&flag, 0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (GLOBAL_ID == 0) {
+    out[0] = 7;
+    atomic_store(zeros, 1);
+  } else if (GLOBAL_ID == 128) {
+    while (!atomic_load(zeros));
+    atomic_store_explicit(&flag, 1, memory_order_release, memory_scope_work_group);
+  } else if (GLOBAL_ID == 192) {
+    while (!atomic_load_explicit(&flag, memory_order_acquire, memory_scope_work_group));
+    out[1] = out[0];
+  }
+}

@@ -160,3 +160,61 @@ kernel void lock_without_fences(global int *out, global int *zeros) {
   MEND(mem_fence(CLK_GLOBAL_MEM_FENCE);)
   atomic_xchg(zeros, 0);
 }
+
+kernel void two_locks_for_one_sum(global int *out, global int *zeros) {
+  if (LOCAL_ID % 64)
+    return;
+  volatile global atomic_int *lock = AT(zeros + EITHER(GROUP_ID, 0));
+  if (GLOBAL_ID == 192 || GLOBAL_ID == 64) {  // They have nothing to do with the sum, but use the second lock later.
+    while (atomic_exchange(AT(zeros + 1), 1));
+    atomic_store(AT(zeros + 1), 0);
+    return;
+  }
+  while (atomic_exchange(lock, 1));
+  out[0] += 1;  // race: at byte 0 of 'out'
+  atomic_store(lock, 0);
+}
+
+kernel void wait_for_the_wrong_flag(global int *out, global int *zeros) {
+  if (GLOBAL_ID == 0) {
+    zeros[2] = 7;  // race: at byte 8 of 'zeros'
+    atomic_store(AT(zeros), 1);
+  } else if (GLOBAL_ID == 64) {
+    atomic_store(AT(zeros + 1), 1);
+  } else if (GLOBAL_ID == 128) {
+    while (!atomic_load(AT(zeros + EITHER(1, 0))));
+    out[0] = zeros[2];  // race
+  }
+}
+
+kernel void volatile_flag_without_a_fence(global int *out, volatile global int *zeros) {
+  if (GLOBAL_ID == 0) {
+    out[0] = 7;  // race: at byte 0 of 'out'
+    MEND(mem_fence(CLK_GLOBAL_MEM_FENCE);)
+    zeros[0] = 1;
+  } else if (GLOBAL_ID == 128) {
+    while (!zeros[0]);
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    out[1] = out[0];  // race
+  }
+}
+
+kernel void volatile_counter_read_too_soon(global int *out, volatile global int *zeros) {
+  atomic_inc(zeros);  // race: at byte 0 of 'zeros'
+  if (GLOBAL_ID == 128)
+    out[0] = EITHER(*zeros, atomic_add(zeros, 0));  // race
+}
+
+kernel void barrier_of_all_groups_without_a_fence(global int *out, global int *zeros, local int *room) {
+  room[LOCAL_ID] = GLOBAL_ID;
+  out[GLOBAL_ID] = 1;  // race: of 'out'.*different groups
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (LOCAL_ID == 0) {
+    MEND(mem_fence(CLK_GLOBAL_MEM_FENCE);)
+    atomic_inc(zeros);
+    while (atomic_add(zeros, 0) < get_num_groups(0));
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+  if (out[GLOBAL_ID ^ 128] + out[GLOBAL_ID ^ 1] != 2 || room[LOCAL_ID ^ 64] != (GLOBAL_ID ^ 64))  // race
+    __builtin_trap();
+}

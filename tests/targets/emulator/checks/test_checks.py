@@ -198,3 +198,36 @@ def test_the_manuals_page_names_every_check_and_prints_what_it_shows(clcbuild, t
             assert capsys.readouterr().out == text
             shown += 1
     assert shown == 2
+
+
+def test_groups_run_side_by_side_unless_they_are_too_many_for_a_gpu(build):
+    source = """\
+        void wait_for_all(volatile global int *count, int times) {
+          barrier(CLK_GLOBAL_MEM_FENCE);
+          if (get_local_id(0) == 0) {
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            atomic_inc(count);
+            while (*count < times * get_num_groups(0));
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+          }
+          barrier(CLK_GLOBAL_MEM_FENCE);
+        }
+        kernel void rotate_groups(global int *values, global int *count) {
+          for (int turn = 0; turn < 3; turn++) {
+            int next = values[(get_global_id(0) + get_local_size(0)) % get_global_size(0)];
+            wait_for_all(count, 2 * turn + 1);
+            values[get_global_id(0)] = next;
+            wait_for_all(count, 2 * turn + 2);
+          }
+        }"""
+    package = build.package(source, targets=["emulator:sm_80"])
+
+    def rotated(groups):
+        values = np.arange(2 * groups, dtype=np.int32)
+        sizes = {"global_size": len(values), "local_size": 2}
+        package.main.rotate_groups(values, np.zeros(1, np.int32), **sizes, device="emulator")
+        return values
+
+    assert rotated(256).tolist() == np.roll(np.arange(512), -6).tolist()
+    with pytest.raises(package.KernelError, match=r"(?s)^main.cl:6:.*deadlock.*the launch has 257, .* more than 256"):
+        rotated(257)
