@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from clcbuild.execution import stamps
 from clcbuild.execution.cache import Cache
 
 _TOOLS = ("ziglang", "llvmlite")
@@ -31,7 +32,8 @@ def _findings() -> dict[str, Any]:
     """Those of `importlib.metadata`, which takes a tenth of a small build to load and to ask. So they are cached."""
     if sum(hasattr(finder, "find_distributions") for finder in sys.meta_path) > 1:
         return _find()  # That finder may look anywhere.
-    cache, state = Cache(), [(path, _last_written(path)) for path in _deciding_files()]
+    files = list(_deciding_files())
+    cache, state = Cache(), (files, stamps.of_trees(files))
     key = f"{zlib.crc32(ascii(state).encode()):08x}-installed"
     known_state, found = cache.get(key) or (None, {})
     if known_state != state:
@@ -44,14 +46,6 @@ def _deciding_files() -> Iterator[str]:
         if os.path.isfile(place):  # A zip file.
             yield place
         yield from (os.path.join(place, name, "entry_points.txt") for name in _metadata_in(place))
-
-
-def _last_written(path: str) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _find() -> dict[str, Any]:
