@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 
 from clcbuild import ir
@@ -16,8 +17,6 @@ from clcbuild_cpu.ranges import END_GROUP, FIRST_GROUP, Range, joins_groups, par
 from clcbuild_cpu.workers import Worker
 
 _INHERITED = ('"', "nounwind", "optsize")
-_MOST_JOINED = 1024
-"""Groups that run as one. This keeps the local ids far from wrapping."""
 
 _Metadata = tuple[tuple[str, str], ...]
 
@@ -31,30 +30,36 @@ def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> i
         for worker in workers:
             if worker.lanes > 1 or not has_arrays(module.functions[worker.name]):
                 module.add(module.functions[worker.name].with_attributes("optsize"))
+    sharing = workers[-1] if workers[-1].left_over else None
     runs = [
-        _Run(kernel, worker, offset, scratch_size, hints).define(module)
+        _Run(kernel, worker, offset, scratch_size, hints).define(module, sharing)
         for worker, offset in zip(workers, waits, strict=True)
     ]
     out = Builder()
-    width = Range(kernel, out).longest_row()
+    width, height = Range(kernel, out).largest_plane()
     for worker, run in reversed(list(zip(workers, runs, strict=True))):
         module.add(run.with_linkage("internal").with_attributes("noinline"))
-        suits, narrower = out.fresh(), out.fresh()
-        if worker is workers[0]:
-            out.jump(suits)
-        else:
-            is_multiple = out.op("icmp eq", out.op("and", width, worker.lanes - 1), 0)
-            out.branch(
-                is_multiple if worker.is_always_full else out.op("icmp uge", width, worker.narrowest), suits, narrower
-            )
+        call = functools.partial(out.call, run.name, VOID, BLOCK, SCRATCH, FIRST_GROUP, END_GROUP, SCRATCH)
+        if sharing or worker is workers[0]:
+            call()
+            continue
+        out.branch(_suits(worker, width, height, out), suits := out.fresh(), narrower := out.fresh())
         out.start(suits)
-        out.call(run.name, VOID, BLOCK, SCRATCH, FIRST_GROUP, END_GROUP, SCRATCH)
+        call()
         out.ret()
         out.start(narrower)
-    del out.blocks[out.label]
+    out.ret()
     name, parameters = f"clc_run_{kernel.signature.name}", (BLOCK, SCRATCH, FIRST_GROUP, END_GROUP)
     module.add(Function.define(name, VOID, parameters, out.blocks, attributes=runs[-1].attributes))
     return scratch_size
+
+
+def _suits(worker: Worker, width: Value, height: Value, out: Builder) -> Value:
+    if not worker.is_always_full:
+        return out.op("icmp uge", width, worker.narrowest)
+    rests = out.op("or", out.op("urem", width, worker.form.width), out.op("urem", height, worker.form.rows))
+    fits = out.op("icmp eq", rests, 0)
+    return out.op("and", fits, out.op("icmp ne", out.op("urem", width, worker.leaves), 0)) if worker.leaves else fits
 
 
 def loop_hints(module: Module, hint: str) -> _Metadata:
@@ -78,19 +83,26 @@ class _Run:
         """The one that each work-item is at, since kernels written for GPUs often return before a barrier."""
         self._dynamic = out.cast("addrspacecast", out.offset(SCRATCH, constant(I64, scratch_size)), LOCAL_POINTER)
         self._range = Range(kernel, out)
+        self._first_column = constant(I64, 0)
 
-    def define(self, module: Module) -> Function:
+    def define(self, module: Module, widest: Worker | None) -> Function:
+        """With `widest`, this worker shares each row with another."""
         out, (across, down, _) = self._out, self._range.counts
         step = Value(I64, f"%{out.fresh()}")
         with self._loop(FIRST_GROUP, END_GROUP, step) as number:
             x, row = out.op("urem", number, across), out.op("udiv", number, across)
-            left = out.call("llvm.umin", I64, out.op("sub nuw", across, x), out.op("sub nuw", END_GROUP, number))
-            if joins_groups(self._kernel) and not self._worker.stops.urgencies:
-                out.call("llvm.umin", I64, left, constant(I64, _MOST_JOINED), name=step.text)
-            else:
-                out.op("freeze", constant(I64, 1), name=step.text)
             group = [x, out.op("urem", row, down), out.op("udiv", row, down)]
-            self._group([out.cast("trunc nuw", each, I32) for each in group], self._range.sizes(group, step))
+            joins = joins_groups(self._kernel) and not self._worker.stops.urgencies
+            joined = self._range.joined(number, group) if joins else [constant(I64, 1)] * 2
+            out.op("mul nuw nsw", *joined, name=step.text)
+            width, *others = self._range.sizes(group, joined)
+            done = out.fresh()
+            if widest:
+                self._first_column, width = self._share_of(width, widest)
+                out.branch(out.op("icmp eq", width, 0), done, some := out.fresh())
+                out.start(some)
+            self._group([out.cast("trunc nuw", each, I32) for each in group], [width, *others])
+            self._enter(done)
         out.ret()
         size = self._kernel.signature.block()[0].size
         block = Parameter(*BLOCK, ("noalias", "readonly", f"dereferenceable({size})"))
@@ -98,6 +110,15 @@ class _Run:
         parameters = (block, scratch, FIRST_GROUP, END_GROUP, saved)
         attributes = (word for word in module.functions[self._worker.name].attributes if word.startswith(_INHERITED))
         return Function.define(f"run.{self._worker.name}", VOID, parameters, out.blocks, attributes=attributes)
+
+    def _share_of(self, width: Value, widest: Worker) -> tuple[Value, Value]:
+        """The first column and their number. The widest worker leaves those that would fill too little of a gang."""
+        out = self._out
+        table = ir.aggregate(ir.vector(len(widest.left_over), I8), [constant(I8, each) for each in widest.left_over])
+        like = out.call("llvm.umin", I64, width, out.op("or", out.op("urem", width, widest.lanes), widest.lanes))
+        rest = out.cast("zext", out.op("extractelement", table, like), I64)
+        kept = out.op("sub nuw nsw", width, rest)
+        return (constant(I64, 0), kept) if self._worker is widest else (kept, rest)
 
     def _enter(self, label: str) -> str:
         self._out.jump(label)
@@ -155,51 +176,50 @@ class _Run:
     def _sweep(self, region: Value, group: Sequence[Value], sizes: Sequence[Value]) -> None:
         """Take every work-item through one region."""
         out, worker = self._out, self._worker
-        with self._places(*sizes) as (item, x, y, z):
+        with (self._packed_places if worker.form.is_packed else self._places)(*sizes) as (item, left, x, y, z):
+            x = out.op("add nuw nsw", self._first_column, x)
+            left = constant(I64, worker.lanes) if worker.is_always_full else left
             local = [out.cast("trunc nuw nsw", each, I32) for each in (x, y, z)]
-            left = out.cast("trunc nuw nsw", out.op("sub nuw nsw", sizes[0], x), I32)
-            if worker.is_always_full:
-                left = constant(I32, worker.lanes)
-            arguments = (
-                BLOCK,
-                SCRATCH,
-                self._dynamic,
-                SAVED,
-                self._common,
-                *group,
-                *local,
-                item,
-                left,
-                region,
-            )
+            extent = [out.cast("trunc nuw nsw", each, I32) for each in (left, *sizes[:2])]
+            arguments = (BLOCK, SCRATCH, self._dynamic, SAVED, self._common, *group, *local, item, *extent, region)
             if worker.stops.urgencies and not worker.in_unison:
                 self._call_if_waiting(region, item, arguments)
             else:
                 out.store(out.call(worker.name, I32, *arguments), self._next)
 
     @contextlib.contextmanager
-    def _places(self, width: Value, height: Value, depth: Value) -> Iterator[tuple[Value, ...]]:
-        """Loops over the gangs or work-items of a group, with the number and the local ids of each."""
+    def _packed_places(self, width: Value, height: Value, depth: Value) -> Iterator[tuple[Value, ...]]:
         out, zero, lanes = self._out, constant(I64, 0), self._worker.lanes
-        columns, rows = parts(out, width, constant(I64, lanes)), out.op("mul nuw nsw", height, depth)
+        total = out.op("mul nuw nsw", out.op("mul nuw nsw", width, height), depth)
+        with self._loop(zero, parts(out, total, constant(I64, lanes))) as item:
+            yield item, out.op("sub nuw nsw", total, out.op("mul nuw nsw", item, lanes)), zero, zero, zero
+
+    @contextlib.contextmanager
+    def _places(self, width: Value, height: Value, depth: Value) -> Iterator[tuple[Value, ...]]:
+        """Loops over the gangs or work-items of a group, with the number, what is left and the local ids of each."""
+        out, zero, lanes, stacked = self._out, constant(I64, 0), self._worker.form.width, self._worker.form.rows
+        columns = parts(out, width, constant(I64, lanes))
+        rows = out.op("mul nuw nsw", out.op("udiv", height, stacked), depth)
         for place in self._local_ids:
             out.store(zero, place)
         if self._worker.has_short_rows:  # What LLVM would move out of a loop over one row would only wait in memory.
             with self._loop(zero, out.op("mul nuw nsw", rows, columns)) as item:
-                yield item, *(out.load(I64, place) for place in self._local_ids)
-                self._count_on(self._local_ids, (width, height), lanes)
+                x, y, z = (out.load(I64, place) for place in self._local_ids)
+                yield item, out.op("sub nuw nsw", width, x), x, y, z
+                self._count_on(self._local_ids, (width, height), (lanes, stacked))
             return
         with self._loop(zero, rows) as row:
             with self._loop(zero, columns) as column:
                 item = out.op("add nuw nsw", out.op("mul nuw nsw", row, columns), column)
-                yield item, out.op("mul nuw nsw", column, lanes), *(out.load(I64, each) for each in self._local_ids[1:])
-            self._count_on(self._local_ids[1:], (height,), 1)
+                x = out.op("mul nuw nsw", column, lanes)
+                yield item, out.op("sub nuw nsw", width, x), x, *(out.load(I64, each) for each in self._local_ids[1:])
+            self._count_on(self._local_ids[1:], (height,), (stacked,))
 
-    def _count_on(self, places: Sequence[Value], ends: Sequence[Value], step: int) -> None:
+    def _count_on(self, places: Sequence[Value], ends: Sequence[Value], steps: Sequence[int]) -> None:
         """Add to the first of some counters, each of which carries into the next at its end."""
-        out, carry = self._out, constant(I64, step)
-        for place, end in zip(places, ends, strict=False):
-            value = out.op("add nuw nsw", out.load(I64, place), carry)
+        out, carry = self._out, constant(I64, 1)
+        for place, end, step in zip(places, ends, steps, strict=False):
+            value = out.op("add nuw nsw", out.load(I64, place), out.op("mul nuw nsw", carry, step))
             is_over = out.op("icmp uge", value, end)
             out.store(out.op("select", is_over, 0, value), place)
             carry = out.cast("zext", is_over, I64)

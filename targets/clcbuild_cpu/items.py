@@ -1,6 +1,7 @@
 """The function that runs one work-item. It returns the number of the barrier that it stopped at, or FINISHED.
 
-A gang's function takes the same parameters, with the x of its first work-item and its place among the gangs.
+A gang's function takes the same parameters, with the x of its first work-item and its place among the gangs. A packed
+gang takes the x at which its rows start, and works out its ids.
 """
 
 from __future__ import annotations
@@ -17,8 +18,10 @@ DYNAMIC = Value(entry.LOCAL_POINTER, "%clc.dynamic")
 GROUP_IDS, LOCAL_IDS = (tuple(Value(I32, f"%{kind}.{axis}") for axis in "xyz") for kind in ("group", "local"))
 ITEM = Value(I64, "%clc.item")
 """Its place in the group, counted through all three axes."""
-LEFT_IN_ROW = Value(I32, "%clc.lanes")
-"""The work-items from it to the end of its row, which may be fewer than a gang."""
+LEFT = Value(I32, "%clc.lanes")
+"""The work-items from it to the end of its row, or of all the packed rows. They may be fewer than a gang."""
+WIDTH, HEIGHT = Value(I32, "%clc.width"), Value(I32, "%clc.height")
+"""The length of the rows that are being run, and how many a plane has."""
 RESUME = Value(I32, "%clc.resume")
 """The barrier that it goes on from."""
 SAVED = Value(PTR, "%clc.saved")
@@ -27,7 +30,7 @@ COMMON = Value(PTR, "%clc.common")
 """What the whole group keeps across a barrier. Each value has two cells: as it was there, and as it is at the next."""
 CELL_BYTES = 8
 
-PARAMETERS = (BLOCK, SCRATCH, DYNAMIC, SAVED, COMMON, *GROUP_IDS, *LOCAL_IDS, ITEM, LEFT_IN_ROW, RESUME)
+PARAMETERS = (BLOCK, SCRATCH, DYNAMIC, SAVED, COMMON, *GROUP_IDS, *LOCAL_IDS, ITEM, LEFT, WIDTH, HEIGHT, RESUME)
 
 
 def name_for(kernel: Kernel) -> str:

@@ -65,7 +65,7 @@ def lower(
     for kernel in kernels:
         entry.check_group_size(kernel)
         items.add_work_item(module, kernel)
-    tiled = [kernel.signature.name for kernel in kernels if vectors and gangs.has_tiles(module, kernel)]
+    tiles = {kernel: gangs.tile_width(module, kernel) for kernel in kernels if vectors}
     flat = gangs.flatten(module, map(items.name_for, filter(gangs.may_be_wide, kernels))) if vectors else []
     if shared or flat:
         earlier = [module.functions[items.name_for(kernel)] for kernel in kernels]
@@ -84,9 +84,7 @@ def lower(
         workers[kernel], details[kernel.signature.name] = [item], {"local_bytes": item.scratch.size}
         takes_turns = turns.add_turns(module, module.functions[item.name])
         if vectors and item.name in flat and not takes_turns:
-            workers[kernel] = gangs.add_gangs(
-                module, kernel, item, vectors, machine, tiled=kernel.signature.name in tiled
-            )
+            workers[kernel] = gangs.add_gangs(module, kernel, item, vectors, machine, tiles[kernel])
     if flat:
         module.layout = layout
     everyone = [worker for each in workers.values() for worker in each]

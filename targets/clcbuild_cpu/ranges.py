@@ -10,10 +10,12 @@ from clcbuild.signatures import Kernel
 from clcbuild_cpu.items import BLOCK
 
 FIRST_GROUP, END_GROUP = Value(I64, "%first"), Value(I64, "%end")
+_MOST_JOINED = 1024
+"""Groups that run as one. This keeps the local ids far from wrapping, and exact as floats."""
 
 
 def joins_groups(kernel: Kernel) -> bool:
-    """Whether neighbouring groups along x may run as one wide group, since the kernel cannot tell."""
+    """Whether neighbouring groups may run as one large group, since the kernel cannot tell."""
     return 0 in kernel.partial_axes
 
 
@@ -43,18 +45,28 @@ class Range:
         found = (self._out.cast("zext", self._load(offset + 4 * axis), I64) for axis in range(3))
         return [self._out.call("llvm.umin", I64, each, constant(I64, limit)) for each in found]
 
-    def longest_row(self) -> Value:
-        """That gangs would have in this span of groups."""
-        out = self._out
-        if not joins_groups(self._kernel):
-            return self._sizes[0]
-        spanned = out.op("mul", out.op("sub", END_GROUP, FIRST_GROUP), self._sizes[0])
-        return out.call("llvm.umin", I64, spanned, self._ends[0])
+    def largest_plane(self) -> tuple[Value, Value]:
+        """The longest row that gangs would have in this span of groups, and the rows in a group's plane."""
+        out, (width, height, _) = self._out, self._sizes
+        if joins_groups(self._kernel):
+            spanned = out.op("mul", out.op("sub", END_GROUP, FIRST_GROUP), width)
+            width = out.call("llvm.umin", I64, spanned, self._ends[0])
+        return width, height
 
-    def sizes(self, group: Sequence[Value], joined: Value) -> list[Value]:
-        """Of so many groups along x together, without what lies past the range."""
+    def joined(self, number: Value, group: Sequence[Value]) -> list[Value]:
+        """How many groups run as one from this one on, along x and along y. Only whole rows of them join along y."""
+        out, (across, down, _), one = self._out, self.counts, constant(I64, 1)
+        left = out.call("llvm.umin", I64, out.op("sub nuw", END_GROUP, number), constant(I64, _MOST_JOINED))
+        columns = out.call("llvm.umin", I64, out.op("sub nuw", across, group[0]), left)
+        if 1 not in self._kernel.partial_axes:
+            return [columns, one]
+        rows = out.call("llvm.umin", I64, out.op("sub nuw", down, group[1]), out.op("udiv", left, across))
+        return [columns, out.op("select", out.op("icmp eq", columns, across), rows, one)]
+
+    def sizes(self, group: Sequence[Value], joined: Sequence[Value]) -> list[Value]:
+        """Of so many groups along x and y together, without what lies past the range."""
         out = self._out
-        sizes = [out.op("mul nuw nsw", self._sizes[0], joined), *self._sizes[1:]]
+        sizes = [*(out.op("mul nuw nsw", *each) for each in zip(self._sizes, joined, strict=False)), self._sizes[2]]
         for axis in self._kernel.partial_axes:
             start = out.op("mul nuw nsw", group[axis], self._sizes[axis])
             sizes[axis] = out.call("llvm.umin", I64, sizes[axis], out.op("sub nuw nsw", self._ends[axis], start))

@@ -13,18 +13,23 @@ from clcbuild_cpu.barriers import SUSPEND
 from clcbuild_cpu.gangs import choices, components, costs, fission, hoisting, unison, widths
 from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
+from clcbuild_cpu.gangs.packing import PackedAccesses
 from clcbuild_cpu.gangs.preparing import simplified
+from clcbuild_cpu.gangs.stacking import StackedAccesses
 from clcbuild_cpu.gangs.steps import EACH, ONCE, PURE, Unsupported, read, without_repeats, without_unused
 from clcbuild_cpu.gangs.strides import Strides
 from clcbuild_cpu.gangs.widening import Widener
 from clcbuild_cpu.gangs.writer import Writer
 from clcbuild_cpu.turns import SYNCHRONISING, synchronises
+from clcbuild_cpu.workers import Form
 
 _MOST_INSTRUCTIONS = 2000
 """Past this, a kernel takes too long to compile twice."""
 _MOST_PRIVATE_BYTES = 32 << 10
 """Of a gang. They are on the stack, and should fit the nearest cache."""
 _WORTH_NARROWING = 0.9
+_PARTIAL_STORE = 60
+"""In the unit of costs.py."""
 _ALIGNED_STACK = '"stackrealign"'
 """Without it, many of the vectors that are spilled would straddle cache lines."""
 _INTRINSICS_WITH_EFFECTS = tuple(
@@ -57,50 +62,65 @@ class Plan:
         self._private_bytes = sum(self._sizes[each.model.element] for _, each in everything if each.op == "alloca")
         if widths.NARROWEST * self._private_bytes > _MOST_PRIVATE_BYTES:
             raise Unsupported("it has large private arrays")
-        self._common = unison.common_phis(flow) if unison.barrier_blocks(flow) else None
+        self.has_barriers, self.at_any_cost = bool(unison.barrier_blocks(flow)), vectors.at_any_cost
+        self._common = unison.common_phis(flow) if self.has_barriers else None
         self.in_unison = self._common is not None
         self.has_loops = bool(flow.headers)
         self.is_small = len(everything) <= widths.MOST_STEPS[widths.WIDEST]
         self._accesses = functools.cache(self._analyse)
+        self.costs = functools.cache(self._estimate)
 
-    def _analyse(self, lanes: int) -> Accesses:
-        strides = Strides(self._flow, lanes, self._sizes)
+    def _analyse(self, form: Form) -> Accesses:
+        strides = Strides(self._flow, form.lanes, self._sizes, form.rows, is_packed=form.is_packed)
         if _writes_late(self._flow, strides):
             raise Unsupported("work-items that skip a barrier would write only after the others had passed it")
-        return Accesses(self._flow, strides)
+        if form.is_packed:
+            return PackedAccesses(self._flow, strides, self._accesses(Form(form.lanes)).strides)
+        return (StackedAccesses if form.rows > 1 else Accesses)(self._flow, strides)
 
     def best_width(self) -> int:
         """A narrower gang may keep within rows that a wider one would straddle, and so gather less."""
         if self._has_split_loop:
             return widths.NARROWEST
         lanes = widths.best(
-            self._flow, self._accesses(widths.WIDEST).strides, costs.components(self._original.values())
+            self._flow, self._accesses(Form(widths.WIDEST)).strides, costs.components(self._original.values())
         )
         while lanes * self._private_bytes > _MOST_PRIVATE_BYTES:
             lanes //= 2
-        while lanes > widths.NARROWEST and self._accesses(lanes).has_scattered():
-            if 2 * self._costs(lanes // 2).together > _WORTH_NARROWING * self._costs(lanes).together:
+        while lanes > widths.NARROWEST and self._accesses(Form(lanes)).has_scattered():
+            if 2 * self.costs(Form(lanes // 2)).together > _WORTH_NARROWING * self.costs(Form(lanes)).together:
                 break
             lanes //= 2
         return lanes
 
-    def _costs(self, lanes: int) -> costs.Costs:
-        return costs.estimate(self._module, self._original, self._flow, self._accesses(lanes), self._vectors)
+    def _estimate(self, form: Form) -> costs.Costs:
+        """For a packed gang, as if no rows adjoined."""
+        accesses = self._accesses(form)
+        accesses = PackedAccesses(self._flow, accesses.strides, None) if form.is_packed else accesses
+        return costs.estimate(self._module, self._original, self._flow, accesses, self._vectors)
 
-    def lanes_needed(self, lanes: int) -> int:
-        """How many work-items make a gang of that width pay."""
-        alone, together = self._costs(lanes)
-        return 1 if self._vectors.at_any_cost else math.ceil(together / max(alone, 1))
+    def partial_cost(self, form: Form) -> float:
+        """Of a gang that has idle lanes, and so cannot store whole vectors."""
+        accesses = self._accesses(form)
+        stores = (each for block in accesses.code.values() for each in block if each.op == "store")
+        places = (accesses.addresses.of(each.operands[-1]) for each in stores if not accesses.strides.is_shared(each))
+        return self.costs(form).together + _PARTIAL_STORE * sum(not each.is_own for each in places)
+
+    def lanes_needed(self, form: Form, *, is_partial: bool = False) -> int:
+        """How many work-items make a gang of that form pay."""
+        alone, together = self.costs(form)
+        together = self.partial_cost(form) if is_partial else together
+        return 1 if self.at_any_cost else math.ceil(together / max(alone, 1))
 
     def mark_item(self) -> None:
         """Where there are no gangs, single work-items too can keep what they have in common only once."""
         common = unison.common_phis(Flow(read(self._item, self._kind_of_call))) or ()
         self._module.add(unison.marked(self._module, self._item, common))
 
-    def widen(self, name: str, lanes: int) -> None:
+    def widen(self, name: str, form: Form) -> None:
         """Add the function that runs a gang."""
-        out = Writer(lanes, self._source)
-        widener = Widener(self._module, out, self._flow, self._accesses(lanes), self._vectors, self._common or ())
+        out = Writer(form.lanes, self._source, form.rows)
+        widener = Widener(self._module, out, self._flow, self._accesses(form), self._vectors, self._common or ())
         self._module.add(replace(self._item.with_attributes(_ALIGNED_STACK).with_blocks(widener.write()), name=name))
 
 

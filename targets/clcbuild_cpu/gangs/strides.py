@@ -23,12 +23,16 @@ _HARMLESS = (_LINEAR - SHIFTS) | {"and", "icmp", "select", "sext", "zext", "llvm
 
 
 class Strides:
-    """`sizes` has the bytes of each type that is indexed or allocated."""
+    """`sizes` has the bytes of each type that is indexed or allocated. A stacked gang's strides hold within each row."""
 
-    def __init__(self, flow: Flow, lanes: int, sizes: Mapping[Type, int]) -> None:
-        self.lanes, self.sizes = lanes, sizes
+    def __init__(
+        self, flow: Flow, lanes: int, sizes: Mapping[Type, int], rows: int = 1, *, is_packed: bool = False
+    ) -> None:
+        self.lanes, self.sizes, self.rows, self.is_packed = lanes, sizes, rows, is_packed
+        self.width = lanes // rows
         self.sources = {value: each for block in flow.code.values() for each in block for value in each.results}
-        self._varying: dict[Value, int | None] = {LOCAL_IDS[0]: 1}
+        self._varying: dict[Value, int | None] = dict.fromkeys(LOCAL_IDS) if is_packed else {LOCAL_IDS[0]: 1}
+        self._varying |= {LOCAL_IDS[1]: 0} if rows > 1 else {}
         self._unseen = set(self.sources)
         self._bounds = self._find_bounds(flow)
         self.divergent: set[str] = set()
@@ -38,6 +42,7 @@ class Strides:
             if divergent != self.divergent:
                 self.divergent, self.schedule = divergent, flow.schedule(divergent)
         self._inexact = self._find_inexact()
+        self._by_row = self._find_by_row() if rows > 1 else set()
         self._uneven = {
             loop
             for label in self.divergent
@@ -60,6 +65,10 @@ class Strides:
         """Whether it varies and is sure to keep its stride."""
         return self.varies(value) and value not in self._inexact
 
+    def rows_of(self, value: Value) -> int:
+        """How many progressions it takes: one for each row, or one for all."""
+        return self.rows if value in self._by_row else 1
+
     def is_uneven(self, header: str) -> bool:
         """Whether the lanes probably leave that loop at different times."""
         return header in self._uneven
@@ -80,8 +89,8 @@ class Strides:
         return step.op != EACH and not any(map(self.varies, (*step.results, *step.operands)))
 
     def span(self, value: Value) -> int:
-        """From the first lane to the last."""
-        return (self.stride(value) or 0) * (self.lanes - 1)
+        """From the first lane of a row to the last."""
+        return (self.stride(value) or 0) * (self.width - 1)
 
     def _propagate(self, flow: Flow) -> bool:
         changed = False
@@ -117,13 +126,20 @@ class Strides:
     def _find_inexact(self) -> set[Value]:
         inexact, size = {value for value, stride in self._varying.items() if stride is None}, -1
         while size < (size := len(inexact)):
-            for value in self._varying.keys() - inexact - {LOCAL_IDS[0]}:
+            for value in self._varying.keys() - inexact - set(LOCAL_IDS):
                 step = self.sources[value]
                 widens_id = step.op in ("sext", "zext") and step.operands[0] == LOCAL_IDS[0]
-                keeps = step.op in _LINEAR or step.op in ("phi", "alloca") or widens_id
+                is_level = not any(map(self.stride, step.operands))
+                keeps = step.op in _LINEAR or step.op in ("phi", "alloca") or widens_id or is_level
                 if not keeps or not inexact.isdisjoint(step.operands):
                     inexact.add(value)
         return inexact
+
+    def _find_by_row(self) -> set[Value]:
+        found, size = {LOCAL_IDS[1], *(value for value, step in self.sources.items() if step.op == "alloca")}, 0
+        while size < (size := len(found)):
+            found.update(value for value, step in self.sources.items() if not found.isdisjoint(step.operands))
+        return found
 
     def _find(self, step: Step) -> int | None:
         op, operands, kind = step.op, step.operands, step.results[0].type
@@ -197,7 +213,7 @@ class Strides:
 
     def _is_row(self, width: int, span: int) -> bool:
         """Whether most gangs lie within one row of that width."""
-        whole = span // (self.lanes - 1) * self.lanes
+        whole = span // (self.width - 1) * self.width
         return span > 0 and width > span and (width > 2 * span or not width % whole)
 
     def _of_masked(self, mask: Value, value: Value) -> int | None:

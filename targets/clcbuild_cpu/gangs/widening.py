@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from clcbuild import ir
 from clcbuild.ir import DIVISIONS, I1, I8, I32, Blocks, Instruction, Module, Type, Value, constant
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.barriers import SUSPEND, mark_common
-from clcbuild_cpu.gangs import division, progressions
+from clcbuild_cpu.gangs import division, packing, progressions
 from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.memory import Memory
+from clcbuild_cpu.gangs.stacking import StackedMemory, agreed
 from clcbuild_cpu.gangs.steps import EACH, OPAQUE, PURE, WITH_IMMEDIATE, Step
 from clcbuild_cpu.gangs.strides import Strides
 from clcbuild_cpu.gangs.writer import LIKELY, Mask, Progression, Writer
-from clcbuild_cpu.items import FINISHED, LEFT_IN_ROW, LOCAL_IDS
+from clcbuild_cpu.items import FINISHED, LEFT, LOCAL_IDS
 
 _LONGEST_RECIPE = 24
 """In steps. Each use of a recipe writes it out again, with those of its operands."""
@@ -38,7 +39,8 @@ class Widener:
     ) -> None:
         self._module, self._out, self._flow, self._code, self._common = module, out, flow, accesses.code, common
         self._strides: Strides = accesses.strides
-        self._memory = Memory(module, out, accesses, vectors)
+        memory = packing.PackedMemory if self._strides.is_packed else StackedMemory if out.rows > 1 else Memory
+        self._memory = memory(module, out, accesses, vectors)
         self._waiting = self._strides.schedule.waiting
         readers = {
             label for label, block in flow.code.items() if any(each.op in ("load", PURE, EACH) for each in block)
@@ -51,9 +53,9 @@ class Widener:
 
     def write(self) -> Blocks:
         out = self._out
-        self._define_exact(LOCAL_IDS[0], LOCAL_IDS[0])
-        is_whole = out.op("icmp sge", LEFT_IN_ROW, out.lanes)
-        everyone = out.op("select", is_whole, out.all_lanes, out.op("add", out.op("shl", 1, LEFT_IN_ROW), -1))
+        self._define_ids()
+        is_whole = out.op("icmp sge", LEFT, out.lanes)
+        everyone = out.op("select", is_whole, out.all_lanes, out.op("add", out.op("shl", 1, LEFT), -1))
         for label in filter(self._own, self._code):
             out.store(_NOBODY, self._arrivals(label))
         out.jump(next(iter(self._code)))
@@ -68,6 +70,19 @@ class Widener:
             self._leave(label, block[-1], mask)
         return out.finished()
 
+    def _define_ids(self) -> None:
+        out, (x, y, _) = self._out, LOCAL_IDS
+        if self._strides.is_packed:
+            packing.define_ids(out)
+            return
+        self._define_exact(x, [x])
+        if out.rows > 1:
+            self._define_exact(y, [out.op("add nuw nsw", y, row) for row in range(out.rows)])
+
+    def _by_rows(self, value: Value, make: Callable[[], Progression]) -> list[Progression]:
+        """For each row in which the value may be different."""
+        return self._out.by_rows([make] * self._strides.rows_of(value))
+
     def _own(self, label: str) -> bool:
         """Whether a block collects its own mask."""
         return bool(self._waiting[label]) and label not in self._flow.twins
@@ -79,10 +94,10 @@ class Widener:
         return (each for each in self._code[label] if each.op == "phi")
 
     def _slots(self, phi: Value) -> list[tuple[Type, Value]]:
-        """Where it waits: its scalar or its exact base, or else its vector and then any progression."""
-        kinds = [phi.type]
+        """Where it waits: its scalar or its exact bases, or else its vector and then any progressions."""
+        kinds = [phi.type] * (rows := self._strides.rows_of(phi))
         if self._strides.varies(phi) and not self._strides.is_exact(phi):
-            kinds = [self._out.wide(phi.type), *[phi.type, I1] * self._strides.progresses(phi)]
+            kinds = [self._out.wide(phi.type), *[phi.type, I1] * rows * self._strides.progresses(phi)]
         return [(kind, self._out.variable(kind, key=(phi, index))) for index, kind in enumerate(kinds)]
 
     def _enter(self, label: str, everyone: Value) -> Value:
@@ -99,10 +114,10 @@ class Widener:
             if phi in self._common:
                 mark_common(self._module, out, forms[0], phi.text)
             elif self._strides.is_exact(phi):
-                self._define_exact(phi, forms[0])
+                self._define_exact(phi, forms)
             elif not is_plain:
                 out.vectors[phi] = forms[0]
-                out.progressions |= {phi: Progression(*forms[1:])} if forms[1:] else {}
+                out.progressions |= {phi: list(map(Progression, forms[1::2], forms[2::2]))} if forms[1:] else {}
         if not self._own(label):
             return self._words[self._flow.twins[label]] if self._waiting[label] else everyone
         word = out.load(I32, self._arrivals(label))
@@ -121,7 +136,7 @@ class Widener:
         elif not self._strides.progresses(branch.operands[0]):
             self._part(label, branch, mask)
         else:
-            base, even = out.progression(branch.operands[0])
+            base, even = agreed(out.progressions[branch.operands[0]], out)
             out.branch(even, together := out.fresh(), apart := out.fresh(), metadata=LIKELY)
             with out.way(together):
                 self._go_together(label, replace(branch, operands=(base,)), mask)
@@ -152,10 +167,11 @@ class Widener:
         flags = functools.cache(lambda kind: out.flags(lanes, kind))
         for phi in self._phis(target):
             result, value = phi.results[0], phi.operands[phi.labels.index(label)]
+            rows = self._by_rows(result, functools.partial(out.progression, value))
             if not strides.varies(result) or strides.is_exact(result):
-                forms = [out.progression(value).base]
+                forms = [each.base for each in rows]
             else:
-                forms = [out.vector(value), *(out.progression(value) if strides.progresses(result) else ())]
+                forms = [out.vector(value), *(one for each in rows for one in each if strides.progresses(result))]
             for (kind, place), new in zip(self._slots(result), forms, strict=True):
                 out.store(
                     out.op("select", flags(result.type), new, out.load(kind, place)) if joins_others else new, place
@@ -179,22 +195,25 @@ class Widener:
             out.in_turn(mask, step)
         elif op == "alloca":
             size = out.lanes * (self._strides.stride(step.results[0]) or 0)
-            self._define_exact(step.results[0], out.variable(ir.array(size, I8), align=max(step.model.align, 32)))
+            array = out.variable(ir.array(size, I8), align=max(step.model.align, 32))
+            others = (out.gep(I8, array, row * size // out.rows) for row in range(1, out.rows))
+            self._define_exact(step.results[0], [array, *others])
         else:
             self._compute(step)
 
-    def _define_exact(self, value: Value, base: Value) -> None:
-        out = self._out
-        out.progressions[value] = Progression(base)
-        out.recipes[value] = lambda: out.stepping(base, self._strides.stride(value) or 0)
+    def _define_exact(self, value: Value, bases: Sequence[Value]) -> None:
+        out, stride = self._out, self._strides.stride(value) or 0
+        rows = [functools.partial(out.stepping, base, stride) for base in bases]
+        out.progressions[value] = list(map(Progression, bases))
+        out.recipes[value] = lambda: out.joined(out.by_rows(rows) * (out.rows // len(rows)))
 
     def _compute(self, step: Step) -> None:
         out, result = self._out, step.results[0]
         if progresses := self._strides.progresses(result):
-            out.progressions[result] = progressions.follow(step, self._strides, out)
+            out.progressions[result] = self._by_rows(result, lambda: progressions.follow(step, self._strides, out))
         ingredients = {result}.union(*(self._ingredients.get(each, ()) for each in step.operands))
         if self._strides.is_exact(result):
-            self._define_exact(result, out.progressions[result].base)
+            self._define_exact(result, [each.base for each in out.progressions[result]])
         elif (progresses or step.op == "getelementptr") and len(ingredients) <= _LONGEST_RECIPE:
             self._ingredients[result], out.recipes[result] = ingredients, lambda: self._in_all_lanes(step)
         else:

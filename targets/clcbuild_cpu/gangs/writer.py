@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from clcbuild import ir
 from clcbuild.ir import I1, I8, I32, PTR, Blocks, Builder, Function, Instruction, Node, Type, Value, constant
@@ -14,6 +14,8 @@ from clcbuild_cpu.private_memory import brief
 
 LIKELY = (("prof", str(Node((ir.metadata_string("branch_weights"), constant(I32, 2000), constant(I32, 1))))),)
 TRUE = constant(I1, True)
+
+_Made = TypeVar("_Made")
 
 
 def fits_memory(scalar: Type) -> bool:
@@ -44,15 +46,30 @@ class Progression(NamedTuple):
 class Writer(Builder):
     """A value that all lanes share is as it was in the work-item. One that varies is in `vectors` or `recipes`."""
 
-    def __init__(self, lanes: int, item: Function | None = None) -> None:
+    def __init__(self, lanes: int, item: Function | None = None, rows: int = 1) -> None:
         super().__init__(item)
         self.lanes, self.all_lanes = lanes, constant(I32, (1 << lanes) - 1)
+        self.rows = rows
+        """Those that a stacked gang's lanes are shared between."""
+        self._whole, self._row = lanes, 0
         self.vectors: dict[Value, Value] = {}
         self.recipes: dict[Value, Callable[[], Value]] = {}
         """These write a vector where it is wanted, which for most indices is only on a rare path."""
-        self.progressions: dict[Value, Progression] = {}
+        self.progressions: dict[Value, Sequence[Progression]] = {}
+        """One for each row, or for all of them."""
         self._at_hand: dict[Value, Value] = {}
         self._variables: dict[Hashable, Instruction] = {}
+
+    def by_rows(self, makers: Sequence[Callable[[], _Made]]) -> list[_Made]:
+        """Call each while this writes for a gang that is just the row at its place."""
+        return [self._narrowed(self._whole // self.rows, row, make) for row, make in enumerate(makers)]
+
+    def _narrowed(self, lanes: int, row: int, make: Callable[[], _Made]) -> _Made:
+        before = self.lanes, self.all_lanes, self._row
+        self.lanes, self.all_lanes, self._row = lanes, constant(I32, (1 << lanes) - 1), row
+        made = make()
+        self.lanes, self.all_lanes, self._row = before
+        return made
 
     def wide(self, kind: Type) -> Type:
         return ir.vector(self.lanes, kind)
@@ -78,6 +95,9 @@ class Writer(Builder):
 
     def vector(self, value: Value) -> Value:
         """The value in every lane."""
+        if self.lanes < self._whole:
+            whole = self._narrowed(self._whole, 0, lambda: self.vector(value))
+            return self.shuffle(range(self._row * self.lanes, (self._row + 1) * self.lanes), whole)
         if value in self.vectors:
             return self.vectors[value]
         if value not in self._at_hand:
@@ -98,7 +118,8 @@ class Writer(Builder):
 
     def progression(self, value: Value) -> Progression:
         """For a value that has a stride, which is 0 if all lanes share it."""
-        return self.progressions.get(value) or Progression(value)
+        rows = self.progressions.get(value) or [Progression(value)]
+        return rows[self._row % len(rows)]
 
     def stepping(self, base: Value, stride: int) -> Value:
         """The vector that has `base` in lane 0."""

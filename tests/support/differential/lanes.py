@@ -72,6 +72,22 @@ _OWN = [
     ["2 * # - (# & (gap - 1))", "2 * # - (# & (gap - 1)) + gap"],
 ]
 _SHAPES = [(1,), (5,), (8,), (16,), (24,), (32,), (50,), (64,), (128,), (8, 8), (16, 4), (32, 2), (12, 3), (4, 2, 2)]
+#: For gangs that take their lanes from several rows.
+_NARROW = [
+    (8, 8),
+    (8, 2),
+    (4, 4, 4),
+    (4, 16),
+    (4, 2, 3),
+    (16, 6),
+    (24, 4),
+    (12, 4),
+    (2, 32),
+    (1, 64),
+    (3, 5, 2),
+    (1, 1, 9),
+]
+_RANGES = [(67, 7), (17, 29), (3, 101), (1, 300), (5, 3, 7), (33, 5, 3), (48, 9), (50, 2, 2), (1, 1, 70), (261, 1)]
 _OFFSETS = [0, 0, 0, 3, 32, 2**16 - 40, 2**31 - 40, 2**32 - 40]
 
 
@@ -80,6 +96,9 @@ class _Kernel:
         self._chance, self._pick = chance, chance.choice
         self.is_grouped, self.has_rows = chance.random() < 0.6, chance.random() < 0.5
         self._starts = ["i", "x", "x", *["t", "t"] * self.is_grouped]
+        self._starts += ["y", "(min(y, 60) * (q % 8) + x)", "(y % 64 * 4 + x)", "(x + z - y)"] * self.has_rows
+        is_fixed = self.has_rows and chance.random() < (0.7 if self.is_grouped else 0.3)
+        self.required = (*self._pick(_NARROW), 1)[:3] if is_fixed else ()
 
     def _fill(self, form, depth=1):
         def part(match):
@@ -190,6 +209,7 @@ def kernel(seed):
     """The tree of the kernel `random_SEED`."""
     maker = _Kernel(random.Random(seed))
     start = "int x = FROM_ZERO(0), gap = 1 << p % 6;\n"
+    start += "int y = FROM_ZERO(1), z = FROM_ZERO(2);\n" * maker.has_rows
     start += f"int i = {'LINEAR(FROM_ZERO, get_global_size)' if maker.has_rows else 'x'};\nuint a = i;\n"
     if maker.is_grouped:
         start += f"int t = {'LINEAR(get_local_id, get_local_size)' if maker.has_rows else 'get_local_id(0)'};\n"
@@ -197,22 +217,32 @@ def kernel(seed):
         start += "int size = get_local_size(0) * get_local_size(1) * get_local_size(2);\n"
         start += "for (int k = t; k < 1210; k += size) first[k] = k, second[k] = 3 * k;\nWAIT;\n"
     texts = (maker.statement(number).replace("{", "{{").replace("}", "}}") for number in range(_STATEMENTS))
-    head = f"kernel void random_{seed}(global uint *out, global const uint *in, int p, int q)"
+    attribute = f"__attribute__((reqd_work_group_size{maker.required})) " * bool(maker.required)
+    head = f"kernel {attribute}void random_{seed}(global uint *out, global const uint *in, int p, int q)"
     return Node(
         head + " {{\n" + start + "{0}out[i] = a;\n}}\n", (lines([Node(f"{each}\n", (), "") for each in texts]),)
     )
 
 
+def _launches(maker, chance):
+    """Their global and local sizes."""
+    shapes = _SHAPES + _NARROW if maker.has_rows else [each for each in _SHAPES if len(each) == 1]
+    for shape in [maker.required] * 6 if maker.required else chance.sample(shapes, 6):
+        total = list(shape)
+        for axis in chance.sample(range(len(shape)), len(shape)):
+            total[axis] *= min(chance.randint(1, 9), _MOST_ITEMS // math.prod(total))
+        yield tuple(total), shape
+    if maker.has_rows and not (maker.required or maker.is_grouped):
+        yield from ((total, None) for total in chance.sample(_RANGES, 4))
+
+
 def results(function, seed):
     """All that a kernel writes, over several launches."""
-    has_rows, chance, found = _Kernel(random.Random(seed)).has_rows, random.Random(seed), []
+    maker, chance, found = _Kernel(random.Random(seed)), random.Random(seed), []
     inputs = np.random.default_rng(seed).integers(0, 2**32, 2 * _MIDDLE * 8, np.uint32)
-    for shape in chance.sample([each for each in _SHAPES if has_rows or len(each) == 1], 6):
-        total = list(shape)
-        for axis in range(len(shape)):
-            total[axis] *= min(chance.randint(1, 9), _MOST_ITEMS // math.prod(total))
+    for total, shape in _launches(maker, chance):
         out, numbers = np.zeros((_STATEMENTS + 1) * _REGION, np.uint32), np.int32([chance.randrange(64) for _ in "pq"])
-        offsets = (chance.choice(_OFFSETS), 0, 0)[: len(shape)]
-        function(out, inputs, *numbers, global_size=tuple(total), local_size=shape, global_offset=offsets)
+        offsets = (chance.choice(_OFFSETS), chance.choice(_OFFSETS), 0)[: len(total)]
+        function(out, inputs, *numbers, global_size=total, local_size=shape, global_offset=offsets)
         found.append(out)
     return found

@@ -10,6 +10,7 @@ from clcbuild_cpu.gangs.accesses import Accesses, Shape
 from clcbuild_cpu.gangs.flow import EXIT, Flow
 from clcbuild_cpu.gangs.plan import Plan
 from clcbuild_cpu.gangs.strides import Strides
+from clcbuild_cpu.workers import Form
 from support.passes import assert_same, module
 
 HEADER = "define i32 @item(ptr %p, ptr addrspace(3) %tile, i32 %n, i32 %local.x, i32 %clc.lanes) {"
@@ -31,7 +32,7 @@ def plan(unit):
 
 def widened(unit):
     read, machine = plan(unit)
-    read.widen("gang", 16)
+    read.widen("gang", Form(16))
     return machine.transform(unit, ["sroa", "sccp", "simplify_cfg", "aggressive_dce"]).functions["gang"]
 
 
@@ -224,4 +225,4 @@ def test_a_loop_runs_once_for_each_eight_of_its_many_sums(sums, parts):
 
 
 def test_a_kernel_that_only_does_atomics_is_estimated_not_to_gain():
-    assert plan(item("%old = atomicrmw add ptr %p, i32 %local.x monotonic"))[0].lanes_needed(16) > 16
+    assert plan(item("%old = atomicrmw add ptr %p, i32 %local.x monotonic"))[0].lanes_needed(Form(16)) > 16
