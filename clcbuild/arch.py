@@ -101,6 +101,8 @@ class Arch:
     """An arch of this target whose unoptimised IR serves this one too, for each file that does not test the arch."""
     bfloat_instructions: tuple[str, ...] = ()
     """LLVM's operations on `bfloat` that reach its back end, such as `fptrunc` from a float; others use floats."""
+    tuned_apart: bool = False
+    """Whether it is lowered and optimised again where the result for its `optimised_as` has `suits_relatives` False."""
 
 
 def arch_macro(name: str) -> str:

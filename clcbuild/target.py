@@ -43,6 +43,8 @@ class Lowered:
     module: Module
     details: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By kernel, JSON values that the target's driver needs to launch it."""
+    suits_relatives: bool = True
+    """False if an arch that is `tuned_apart` from this one would get faster code from a lowering of its own."""
 
 
 @dataclass(frozen=True)

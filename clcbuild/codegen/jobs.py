@@ -26,6 +26,7 @@ class Optimised(NamedTuple):
     bitcode: bytes
     signatures: tuple[Signature, ...]
     details: Mapping[str, Mapping[str, Any]]
+    suits_relatives: bool = True
 
 
 def optimise(
@@ -60,7 +61,7 @@ def optimise(
         native.verify()
         machine.optimise(native)
         bitcode = target.refine(native, machine).as_bitcode()
-        return Optimised(bitcode, signatures, details)
+        return Optimised(bitcode, signatures, details, lowered.suits_relatives)
 
 
 def describe(target: Target, arch: Arch, units: Sequence[str], runtime_defines: Mapping[str, str]) -> Optimised:

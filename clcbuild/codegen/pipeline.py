@@ -218,6 +218,7 @@ class Pipeline:
     ) -> list[Binary]:
         variant = units.variant
         joins = form == "binary" and spec.target.joins and len(pieces) > 1
+        first = spec if spec.arch.tuned_apart and len(variant.specs) == 1 else shared
 
         def build_piece(index: int) -> tuple[bytes, jobs.Optimised]:
             for skipped in attempts[:-1] if variant.options.optimise else ():
@@ -229,14 +230,16 @@ class Pipeline:
             enabled = variant.options.optimise
             source = (pieces[index], dict(variant.runtime_defines))
 
-            def optimise() -> jobs.Optimised:
-                return self._job(variant, timings.OPTIMISE, jobs.optimise, shared, enabled, *source, skipped)
+            def optimise(arch: Spec) -> jobs.Optimised:
+                job = (variant, timings.OPTIMISE, jobs.optimise, arch, enabled, *source, skipped)
+                return once((arch, index, skipped), lambda: self._job(*job))
 
             if form == "head start" and len(pieces) == 1 and not skipped:
-                background.start(optimise)
+                background.start(lambda: optimise(first))
             if form in ("signatures", "head start"):
                 return b"", self._job(variant, timings.OPTIMISE, jobs.describe, shared, *source)
-            optimised = once((shared, index, skipped), optimise)
+            if not (optimised := optimise(first)).suits_relatives and spec.arch.tuned_apart and first != spec:
+                optimised = optimise(spec)
             if embedded := spec.target.embed(variant, spec.arch):
                 units.compiled.append(Compiled("", "", embedded.files, embedded.files + embedded.absent))
                 if not embedded.settled:

@@ -28,12 +28,18 @@ class Vectors(NamedTuple):
     bits: int
     is_x86: bool
     """Whether it has AVX2's gathers and masked stores."""
+    is_avx512: bool = False
+    """Whether it has mask registers, and four times the room in its others."""
     at_any_cost: bool = False
     """Whether to use them even where that seems slower."""
 
 
 #: The processors that run work-items in gangs.
-_VECTORS = {"x86-64-v3": Vectors(256, True), "x86-64-v4": Vectors(256, True), "generic": Vectors(128, False)}
+_VECTORS = {
+    "x86-64-v3": Vectors(256, is_x86=True),
+    "x86-64-v4": Vectors(256, is_x86=True, is_avx512=True),
+    "generic": Vectors(128, is_x86=False),
+}
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def lower(
     conversions.expand(module)
     denormals.flush_where_asked(module, machine.arch)
     address_spaces.check_all_answered(module)
-    return Lowered(module, details)
+    return Lowered(module, details, suits_relatives=not any(worker.gains_from_avx512 for worker in everyone))
 
 
 def _relieve_stacks(module: Module, workers: Sequence[Worker], machine: Machine) -> None:

@@ -41,7 +41,7 @@ _PLATFORMS = (
     Platform("macos", "aarch64", f"arm64-apple-macosx{MACOS_VERSION}", ".dylib", f"{_MACOS_TAG}_arm64"),
 )
 _PROCESSORS = {"x86_64": ("x86-64", "x86-64-v3", "x86-64-v4"), "aarch64": ("aarch64",)}
-#: A gang's vectors are wider than any register, so AVX-512 costs only its code generation.
+#: A gang's vectors are wider than any register, so for most kernels AVX-512 costs only its code generation.
 _OPTIMISED_AS = {"x86-64-v4": "linux-x86-64-v3"}
 #: The macros that tell those two apart. Nothing tells the systems apart.
 MACROS = (
@@ -67,6 +67,7 @@ def _arch(platform: Platform, processor: str) -> Arch:
         suffix=platform.suffix,
         optimised_as=f"linux-{processor}" if platform.system != "linux" else _OPTIMISED_AS.get(processor, ""),
         platform_tag=platform.tag,
+        tuned_apart=processor in _OPTIMISED_AS,
     )
 
 

@@ -52,6 +52,8 @@ class Worker:
     """Whether each region gets a loop of its own, with a copy of its code."""
     is_unrolled: bool = True
     """Whether LLVM may unroll those loops."""
+    gains_from_avx512: bool = False
+    """Whether it would have more lanes there."""
 
     @property
     def lanes(self) -> int:

@@ -31,6 +31,7 @@ def add_gangs(
             plan.mark_item()
         for gang in (each for each in workers if each.lanes > 1):
             plan.widen(gang.name, gang.form)
+        workers[-1].gains_from_avx512 = workers[-1].lanes > 1 and plan.gains_from_avx512()
     except Unsupported:
         return [item]
     if workers[0].lanes > 1:

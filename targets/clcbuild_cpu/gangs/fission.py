@@ -11,27 +11,29 @@ from dataclasses import replace
 from clcbuild.ir import Value, affixed
 from clcbuild_cpu.gangs.steps import OPAQUE, Code, Step
 
-_MOST_BYTES = 32
-"""Of the sums of one part. They fill half of the registers in a gang of 8."""
-_LEAST_BYTES = 48
-"""Of all the sums of a loop that is worth splitting."""
+_FULL, _OVERFULL = 0.5, 0.75
+"""The share of the registers that the sums of one part may fill, and from which a loop is worth splitting."""
 _MOST_GROWTH = 1.25
 """In arithmetic, since what the sums share is done again in each part."""
 
 
-def split_loops(code: Code) -> Code:
-    """Only loops of one block that write nothing. What a part does not need is left for `without_unused`."""
+def split_loops(code: Code, lane_bytes: int) -> Code:
+    """Only loops of one block that write nothing. What a part does not need is left for `without_unused`.
+
+    `lane_bytes` is each lane's share of the registers.
+    """
     for label in list(code):
         block = code[label]
         if label in block[-1].labels and not any(each.op == "store" or each.op in OPAQUE for each in block):
             outside = {value for other in code if other != label for each in code[other] for value in each.operands}
-            parts = _parts(block, [value for each in block for value in each.results if value in outside])
+            wanted = [value for each in block for value in each.results if value in outside]
+            parts = _parts(block, wanted, lane_bytes)
             if len(parts) > 1 and len(set(block[-1].labels)) == len(block[0].labels) == 2:
                 code = _in_sequence(code, label, parts)
     return code
 
 
-def _parts(block: list[Step], wanted: list[Value]) -> list[list[Value]]:
+def _parts(block: list[Step], wanted: list[Value], lane_bytes: int) -> list[list[Value]]:
     sources = {value: each for each in block for value in each.results}
 
     def needed(values: Iterable[Value]) -> set[Value]:
@@ -48,11 +50,11 @@ def _parts(block: list[Step], wanted: list[Value]) -> list[list[Value]]:
     def work(values: Iterable[Value]) -> int:
         return sum(sources[each].op not in ("phi", "load") for each in needed(values))
 
-    if carried(wanted) < _LEAST_BYTES:
+    if carried(wanted) < _OVERFULL * lane_bytes:
         return [wanted]
     parts: list[list[Value]] = [[]]
     for value in wanted:
-        if parts[-1] and carried([*parts[-1], value]) > _MOST_BYTES:
+        if parts[-1] and carried([*parts[-1], value]) > _FULL * lane_bytes:
             parts.append([])
         parts[-1].append(value)
     return parts if sum(map(work, parts)) <= _MOST_GROWTH * work(wanted) else [wanted]

@@ -48,7 +48,9 @@ class Plan:
         self._kind_of_call = functools.cache(functools.partial(_kind_of_call, module))
         self._original = read(self._source, self._kind_of_call)
         scalars = without_repeats(choices.without_short_branches(components.split(self._original)))
-        self._has_split_loop = (split := fission.split_loops(scalars)) is not scalars
+        self._room = widths.AVX512 if vectors.is_avx512 else widths.USUAL
+        split = fission.split_loops(scalars, self._room.register_bytes // self._room.split_lanes)
+        self._has_split_loop = split is not scalars
         self._flow = flow = Flow(without_unused(split))
         hoisting.hoist_loads(flow)
         everything = [(label, each) for label, block in flow.code.items() for each in block]
@@ -66,7 +68,7 @@ class Plan:
         self._common = unison.common_phis(flow) if self.has_barriers else None
         self.in_unison = self._common is not None
         self.has_loops = bool(flow.headers)
-        self.is_small = len(everything) <= widths.MOST_STEPS[widths.WIDEST]
+        self.is_small = len(everything) <= widths.USUAL.most_steps[widths.WIDEST]
         self._accesses = functools.cache(self._analyse)
         self.costs = functools.cache(self._estimate)
 
@@ -79,12 +81,20 @@ class Plan:
         return (StackedAccesses if form.rows > 1 else Accesses)(self._flow, strides)
 
     def best_width(self) -> int:
+        """Only loops are worth the time that it takes to lower a kernel again for AVX-512."""
+        return self._width(self._room if self.has_loops else widths.USUAL)
+
+    def gains_from_avx512(self) -> bool:
+        if not self._vectors.is_x86 or not self.has_loops:
+            return False
+        return self._has_split_loop or self._width(widths.AVX512) > self.best_width()
+
+    def _width(self, room: widths.Room) -> int:
         """A narrower gang may keep within rows that a wider one would straddle, and so gather less."""
         if self._has_split_loop:
-            return widths.NARROWEST
-        lanes = widths.best(
-            self._flow, self._accesses(Form(widths.WIDEST)).strides, costs.components(self._original.values())
-        )
+            return room.split_lanes
+        strides = self._accesses(Form(widths.WIDEST)).strides
+        lanes = widths.best(self._flow, strides, costs.components(self._original.values()), room)
         while lanes * self._private_bytes > _MOST_PRIVATE_BYTES:
             lanes //= 2
         while lanes > widths.NARROWEST and self._accesses(Form(lanes)).has_scattered():
@@ -119,7 +129,7 @@ class Plan:
 
     def widen(self, name: str, form: Form) -> None:
         """Add the function that runs a gang."""
-        out = Writer(form.lanes, self._source, form.rows)
+        out = Writer(form.lanes, self._source, form.rows, has_mask_registers=self._vectors.is_avx512)
         widener = Widener(self._module, out, self._flow, self._accesses(form), self._vectors, self._common or ())
         self._module.add(replace(self._item.with_attributes(_ALIGNED_STACK).with_blocks(widener.write()), name=name))
 

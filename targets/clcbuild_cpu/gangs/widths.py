@@ -6,6 +6,9 @@ under way. But each of its values takes more registers, and it waits for the slo
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from clcbuild.ir import Value
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.steps import Step
@@ -13,18 +16,32 @@ from clcbuild_cpu.gangs.strides import Strides
 
 NARROWEST, WIDEST = 8, 32
 
-MOST_STEPS = {32: 300, 16: 800}
-"""By lanes. A larger kernel has little scalar work to share, and takes longer to compile the wider it is."""
 
-_REGISTER_BYTES = 512
-"""What AVX2 and NEON have."""
+class Room(NamedTuple):
+    """What limits a gang's width on some processors."""
+
+    register_bytes: int
+    most_steps: Mapping[int, int]
+    """By lanes. A larger kernel has little scalar work to share, and takes longer to compile the wider it is."""
+    most_components: int
+    """Of all the lanes' own vectors, which bring independent operations of their own."""
+    most_uneven_lanes: int
+    """If lanes leave a loop at different times."""
+    split_lanes: int
+    """If a loop has so many sums that it is split: the floats of one register."""
+
+
+USUAL = Room(512, {32: 300, 16: 800}, 64, 16, 8)
+"""For AVX2 and NEON."""
+AVX512 = Room(2048, {32: 800, 16: 2000}, 128, 32, 16)
+
 _SPILLING = 4
 """How many times that a gang may need at once. A spill is cheap, unless the value comes round a loop."""
 
 
-def best(flow: Flow, strides: Strides, components: int) -> int:
-    """`components` is the length of the kernel's own vectors, which bring independent operations of their own."""
-    lanes, needed = WIDEST // 2 if any(map(strides.is_uneven, flow.headers)) else WIDEST, 0
+def best(flow: Flow, strides: Strides, components: int, room: Room) -> int:
+    """`components` is the length of the kernel's own vectors."""
+    lanes, needed = room.most_uneven_lanes if any(map(strides.is_uneven, flow.headers)) else WIDEST, 0
     deepest = max(map(len, flow.loops.values()))
     # Only the innermost loops matter, and what merely passes through them can wait in memory.
     for label in (label for label, loops in flow.loops.items() if len(loops) == deepest):
@@ -33,7 +50,9 @@ def best(flow: Flow, strides: Strides, components: int) -> int:
         needed = max(needed, _size(carried, strides), at_once // _SPILLING)
     steps = sum(map(len, flow.code.values()))
     while lanes > NARROWEST and (
-        lanes * needed > _REGISTER_BYTES or steps > MOST_STEPS[lanes] or lanes * components > 2 * WIDEST
+        lanes * needed > room.register_bytes
+        or steps > room.most_steps[lanes]
+        or lanes * components > room.most_components
     ):
         lanes //= 2
     return lanes

@@ -46,12 +46,12 @@ class Progression(NamedTuple):
 class Writer(Builder):
     """A value that all lanes share is as it was in the work-item. One that varies is in `vectors` or `recipes`."""
 
-    def __init__(self, lanes: int, item: Function | None = None, rows: int = 1) -> None:
+    def __init__(self, lanes: int, item: Function | None = None, rows: int = 1, *, has_mask_registers: bool = False) -> None:
         super().__init__(item)
         self.lanes, self.all_lanes = lanes, constant(I32, (1 << lanes) - 1)
         self.rows = rows
         """Those that a stacked gang's lanes are shared between."""
-        self._whole, self._row = lanes, 0
+        self._whole, self._row, self._has_mask_registers = lanes, 0, has_mask_registers
         self.vectors: dict[Value, Value] = {}
         self.recipes: dict[Value, Callable[[], Value]] = {}
         """These write a vector where it is wanted, which for most indices is only on a rare path."""
@@ -139,6 +139,9 @@ class Writer(Builder):
 
     def flags(self, word: Value, served: Type, order: Iterable[int] = ()) -> Value:
         """A flag for each lane, or for those that `order` lists, to choose between elements of the type `served`."""
+        if self._has_mask_registers:
+            flags = self.cast("bitcast", self.cast("trunc", word, ir.integer(self.lanes)), self.wide(I1))
+            return self.shuffle(list(order) or range(self.lanes), flags)
         kind = ir.integer(min(max(bits(served), self.lanes, 16), 32))
         own = _numbers(kind, (1 << lane for lane in list(order) or range(self.lanes)))
         return self.op("icmp eq", self.op("and", self.splat(self.cast("trunc", word, kind), own.type.lanes), own), own)

@@ -220,7 +220,7 @@ def test_a_loop_runs_once_for_each_eight_of_its_many_sums(sums, parts):
     body = "%v = load float, ptr %p", *(f"%t{at} = fadd float %s{at}, %v" for at in range(sums))
     kept = [f"%r{at} = phi float [ %t{at}, %loop ]" for at in range(sums)]
     whole = code(*counted_loop(*body, phis=phis), *kept, *(f"store float %r{at}, ptr %p" for at in range(sums)))
-    flow = Flow(steps.without_unused(fission.split_loops(whole)))
+    flow = Flow(steps.without_unused(fission.split_loops(whole, 64)))
     assert [sum(each.op == "fadd" for each in flow.code[header]) for header in flow.headers] == parts
 
 
