@@ -9,20 +9,32 @@
 #define ONLY_FINITE false
 #endif
 
-#define DEFINE(T)                                                                                                \
-  CLC_OVERLOAD T __clc_quotient(T a, T b) { return a / b; }                                                      \
-  CLC_OVERLOAD T __clc_scale(T x, int n) { return x * power_of_two(x, n >> 1) * power_of_two(x, n - (n >> 1)); } \
-  CLC_OVERLOAD T __clc_exp2_product(T x, T hi, T lo, T shift) {                                                  \
-    T rough = x * (hi + lo) - shift, sum = limited(rough, CLC_EXP2_RANGE(T)) + CLC_ROUNDER(T);                   \
-    T f = left_over(x, hi, lo, sum - (CLC_ROUNDER(T) - shift));                                                  \
-    return __clc_scale(exp2_reduced(CLC_ABS(rough) > CLC_EXP2_RANGE(T) ? 0 : f), whole_part(sum));               \
-  }                                                                                                              \
-  CLC_OVERLOAD T __clc_centred_exponent(T x) {                                                                   \
-    uint e = top_word(normal_exponent(x)), infinity = top_word((T)INFINITY);                                     \
-    uint above = x < INFINITY ? e : infinity, below = x > -CLC_LEAST_NORMAL(T) ? infinity | 1u << 31 : ~0u;      \
-    /* Even with finite math, a power of zero needs its infinite logarithm. */                                   \
-    if (ONLY_FINITE) above = e, below = infinity | 1u << 31;                                                     \
-    return with_top_word((T)0, x >= CLC_LEAST_NORMAL(T) ? above : below);                                        \
+#ifdef cl_khr_fp64
+// normal_exponent, without narrowing or converting an integer.
+CLC_INLINE double wide_exponent(double x) {
+  ulong biased = (as_ulong(x) + as_ulong(1.0) - ((ulong)CLC_CENTRE(double) << 32)) >> 52;
+  return as_double(as_ulong(0x1p52) | biased) - (0x1p52 + CLC_EXPONENT_BIAS(double));
+}
+#endif
+
+#define DEFINE(T)                                                                                                  \
+  CLC_OVERLOAD T __clc_quotient(T a, T b) { return a / b; }                                                        \
+  CLC_OVERLOAD T __clc_scale(T x, int n) { return x * power_of_two(x, n >> 1) * power_of_two(x, n - (n >> 1)); }   \
+  CLC_OVERLOAD T __clc_exp2_product(T x, T hi, T lo, T shift) {                                                    \
+    T rough = x * (hi + lo) - shift, sum = limited(rough, CLC_EXP2_RANGE(T)) + CLC_ROUNDER(T);                     \
+    T f = left_over(x, hi, lo, sum - (CLC_ROUNDER(T) - shift));                                                    \
+    return __clc_scale(exp2_reduced(CLC_ABS(rough) > CLC_EXP2_RANGE(T) ? 0 : f), whole_part(sum));                 \
+  }                                                                                                                \
+  CLC_OVERLOAD T __clc_centred_exponent(T x) {                                                                     \
+    if (CLC_IN_VECTORS) {                                                                                          \
+      T above = ONLY_FINITE || x < INFINITY ? CLC_FOR(T, normal_exponent(x), wide_exponent(x)) : x;                \
+      return x >= CLC_LEAST_NORMAL(T) ? above : nan_if(!ONLY_FINITE && !(x > -CLC_LEAST_NORMAL(T)), (T)-INFINITY); \
+    }                                                                                                              \
+    uint e = top_word(normal_exponent(x)), infinity = top_word((T)INFINITY);                                       \
+    uint above = x < INFINITY ? e : infinity, below = x > -CLC_LEAST_NORMAL(T) ? infinity | 1u << 31 : ~0u;        \
+    /* Even with finite math, a power of zero needs its infinite logarithm. */                                     \
+    if (ONLY_FINITE) above = e, below = infinity | 1u << 31;                                                       \
+    return with_top_word((T)0, x >= CLC_LEAST_NORMAL(T) ? above : below);                                          \
   }
 
 CLC_EACH_WIDE_FLOAT(DEFINE)

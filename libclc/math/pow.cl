@@ -10,8 +10,7 @@
     T power = signed_power(positive_power(CLC_ABS(x), finite_exponent(y), false, (T)0), x, parity == 1); \
     /* x is negative and finite, and y is not whole. */                                                  \
     bool unreal = (x < x - x) & (CLC_MAD(-parity, parity, parity) > 0);                                  \
-    power = with_top_word(power, unreal ? top_word((T)NAN) : top_word(power));                           \
-    return (x == 1) | (y == 0) ? 1 : power;                                                              \
+    return (x == 1) | (y == 0) ? 1 : nan_if(unreal, power);                                              \
   }
 
 CLC_EACH_WIDE_FLOAT(DEFINE)

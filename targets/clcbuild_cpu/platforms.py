@@ -52,7 +52,7 @@ _ALIASES = {"x86_64": "x86-64", "baseline": "x86-64", "avx2": "x86-64-v3", "avx5
 
 
 def _arch(platform: Platform, processor: str) -> Arch:
-    macros = ["CLCBUILD_TARGET_CPU", arch_macro(processor)]
+    macros = ["CLCBUILD_TARGET_CPU", "CLC_VECTOR_REGISTERS", arch_macro(processor)]
     if processor != "x86-64":
         macros += ["FP_FAST_FMA", "FP_FAST_FMAF"]
     return Arch(

@@ -39,6 +39,13 @@ CLC_OVERLOAD float __clc_inverse_cbrt(float x);
 #define CLC_MAY_FLUSH(T) 0
 #endif
 
+// A processor's vector registers shuffle to get at half of a double, and their minimum can keep a NaN.
+#ifdef CLC_VECTOR_REGISTERS
+#define CLC_IN_VECTORS true
+#else
+#define CLC_IN_VECTORS false
+#endif
+
 // The 32 bits that hold the sign and the exponent. GPUs have no cheap 64-bit integers.
 #define CLC_TOP_FRACTION_BITS(T) CLC_FOR(T, 23, 20)
 CLC_INLINE uint top_word(float x) { return as_uint(x); }
@@ -53,30 +60,36 @@ CLC_INLINE double with_top_word(double x, uint top) { return as_double((ulong)to
 // The top word of 1 / sqrt(2).
 #define CLC_CENTRE(T) CLC_FOR(T, 0x3f3504f3u, 0x3fe6a09eu)
 
-#define CLC_DEFINE_BIT_STEPS(T)                                                                                     \
-  CLC_INLINE int whole_part(T sum) { return (uint)(CLC_TO_BITS(T, sum) - CLC_TO_BITS(T, CLC_ROUNDER(T))); }         \
-  /* 2^n in the type of `like`. It must be a normal number. */                                                      \
-  CLC_INLINE T power_of_two(T like, uint n) {                                                                       \
-    return with_top_word((T)0, (n + CLC_EXPONENT_BIAS(T)) << CLC_TOP_FRACTION_BITS(T));                             \
-  }                                                                                                                 \
-  /* These keep the low word, so a double may pass the bound by 2^-20 of it. The first turns NaN into the bound. */ \
-  CLC_INLINE T magnitude_at_most(T x, T bound) {                                                                    \
-    if (CLC_FOR(T, true, false)) return __builtin_elementwise_minnum(CLC_ABS(x), bound);                            \
-    return with_top_word(x, __builtin_elementwise_min(top_word(CLC_ABS(x)), top_word(bound)));                      \
-  }                                                                                                                 \
-  CLC_INLINE T limited(T x, T bound) {                                                                              \
-    uint own = top_word(x), bounded = top_word(CLC_COPYSIGN(bound, x));                                             \
-    return with_top_word(x, CLC_ABS(x) > bound ? bounded : own);                                                    \
-  }                                                                                                                 \
-  /* A normal x > 0 is 2^e m, with m from 1 / sqrt(2) to sqrt(2). These give e as a top word, e, and m. */          \
-  CLC_INLINE uint centring_step(T x) { return (top_word(x) - CLC_CENTRE(T)) & ~0u << CLC_TOP_FRACTION_BITS(T); }    \
-  CLC_INLINE T normal_exponent(T x) { return (int)centring_step(x) >> CLC_TOP_FRACTION_BITS(T); }                   \
-  CLC_INLINE T centred_mantissa(T x) { return with_top_word(x, top_word(x) - centring_step(x)); }                   \
-  /* |x| less the nearest even number: 0 for even or infinite x, 1 or -1 for odd x. */                              \
-  CLC_INLINE T past_even(T x) {                                                                                     \
-    T all_even = CLC_FOR(T, 0x1p24f, 0x1p53);                                                                       \
-    T a = CLC_FOR(T, magnitude_at_most(x, all_even), CLC_ABS(x) < all_even ? CLC_ABS(x) : 0);                       \
-    return a - (a + all_even - all_even);                                                                           \
+#define CLC_DEFINE_BIT_STEPS(T)                                                                                       \
+  CLC_INLINE int whole_part(T sum) { return (uint)(CLC_TO_BITS(T, sum) - CLC_TO_BITS(T, CLC_ROUNDER(T))); }           \
+  /* 2^n in the type of `like`. It must be a normal number. */                                                        \
+  CLC_INLINE T power_of_two(T like, uint n) {                                                                         \
+    return with_top_word((T)0, (n + CLC_EXPONENT_BIAS(T)) << CLC_TOP_FRACTION_BITS(T));                               \
+  }                                                                                                                   \
+  /* These may keep the low word, so that a double passes the bound by 2^-20 of it. The first makes NaN the bound. */ \
+  CLC_INLINE T magnitude_at_most(T x, T bound) {                                                                      \
+    if (CLC_FOR(T, true, false)) return __builtin_elementwise_minnum(CLC_ABS(x), bound);                              \
+    return with_top_word(x, __builtin_elementwise_min(top_word(CLC_ABS(x)), top_word(bound)));                        \
+  }                                                                                                                   \
+  CLC_INLINE T limited(T x, T bound) {                                                                                \
+    T at_most = x > bound ? bound : x;                                                                                \
+    if (CLC_IN_VECTORS) return at_most < -bound ? -bound : at_most;                                                   \
+    uint own = top_word(x), bounded = top_word(CLC_COPYSIGN(bound, x));                                               \
+    return with_top_word(x, CLC_ABS(x) > bound ? bounded : own);                                                      \
+  }                                                                                                                   \
+  CLC_INLINE T nan_if(bool condition, T x) {                                                                          \
+    if (CLC_IN_VECTORS) return condition ? (T)NAN : x;                                                                \
+    return with_top_word(x, condition ? top_word((T)NAN) : top_word(x));                                              \
+  }                                                                                                                   \
+  /* A normal x > 0 is 2^e m, with m from 1 / sqrt(2) to sqrt(2). These give e as a top word, e, and m. */            \
+  CLC_INLINE uint centring_step(T x) { return (top_word(x) - CLC_CENTRE(T)) & ~0u << CLC_TOP_FRACTION_BITS(T); }      \
+  CLC_INLINE T normal_exponent(T x) { return (int)centring_step(x) >> CLC_TOP_FRACTION_BITS(T); }                     \
+  CLC_INLINE T centred_mantissa(T x) { return with_top_word(x, top_word(x) - centring_step(x)); }                     \
+  /* |x| less the nearest even number: 0 for even or infinite x, 1 or -1 for odd x. */                                \
+  CLC_INLINE T past_even(T x) {                                                                                       \
+    T all_even = CLC_FOR(T, 0x1p24f, 0x1p53);                                                                         \
+    T a = CLC_FOR(T, magnitude_at_most(x, all_even), CLC_ABS(x) < all_even ? CLC_ABS(x) : 0);                         \
+    return a - (a + all_even - all_even);                                                                             \
   }
 
 CLC_EACH_WIDE_FLOAT(CLC_DEFINE_BIT_STEPS)
