@@ -53,7 +53,7 @@ class Worker:
     is_unrolled: bool = True
     """Whether LLVM may unroll those loops."""
     gains_from_avx512: bool = False
-    """Whether it would have more lanes there."""
+    """Whether it would have more lanes there, or another order."""
 
     @property
     def lanes(self) -> int:

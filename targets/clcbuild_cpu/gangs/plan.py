@@ -10,7 +10,7 @@ from clcbuild.ir import Function, Module, attribute
 from clcbuild.llvm import Machine
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.barriers import SUSPEND
-from clcbuild_cpu.gangs import choices, components, costs, fission, hoisting, unison, widths
+from clcbuild_cpu.gangs import choices, components, costs, fission, hoisting, interleaving, unison, widths
 from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.packing import PackedAccesses
@@ -85,9 +85,10 @@ class Plan:
         return self._width(self._room if self.has_loops else widths.USUAL)
 
     def gains_from_avx512(self) -> bool:
-        if not self._vectors.is_x86 or not self.has_loops:
+        if not self._vectors.is_x86:
             return False
-        return self._has_split_loop or self._width(widths.AVX512) > self.best_width()
+        is_wider = self._has_split_loop or (self.has_loops and self._width(widths.AVX512) > self.best_width())
+        return is_wider or any(map(interleaving.has_long_run, self._flow.code.values()))
 
     def _width(self, room: widths.Room) -> int:
         """A narrower gang may keep within rows that a wider one would straddle, and so gather less."""

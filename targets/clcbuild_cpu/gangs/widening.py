@@ -13,6 +13,7 @@ from clcbuild_cpu.barriers import SUSPEND, mark_common
 from clcbuild_cpu.gangs import division, packing, progressions
 from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
+from clcbuild_cpu.gangs.interleaving import interleaved
 from clcbuild_cpu.gangs.memory import Memory
 from clcbuild_cpu.gangs.stacking import StackedMemory, agreed
 from clcbuild_cpu.gangs.steps import EACH, OPAQUE, PURE, WITH_IMMEDIATE, Step
@@ -39,6 +40,7 @@ class Widener:
     ) -> None:
         self._module, self._out, self._flow, self._code, self._common = module, out, flow, accesses.code, common
         self._strides: Strides = accesses.strides
+        self._interleaves = vectors.is_avx512
         memory = packing.PackedMemory if self._strides.is_packed else StackedMemory if out.rows > 1 else Memory
         self._memory = memory(module, out, accesses, vectors)
         self._waiting = self._strides.schedule.waiting
@@ -63,7 +65,7 @@ class Widener:
         for label, block in self._code.items():
             self._words[label] = self._enter(label, everyone)
             mask = Mask(self._words[label], self._reading.isdisjoint(self._waiting[label]), label in ragged)
-            for step in block[:-1]:
+            for step in interleaved(block[:-1], self._strides) if self._interleaves else block[:-1]:
                 if step.op != "phi":
                     out.location = step.model.attachment("dbg") or out.location
                     self._widen(step, mask)
