@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from clcbuild.ir import Module
+from clcbuild.ir import Function, Module
 from clcbuild.llvm import Machine
+from clcbuild_cpu import loop_hints
 from clcbuild_cpu.workers import Worker
 
 _BASELINE = "x86-64"
@@ -42,11 +43,18 @@ def plan_loops(module: Module, kernels: Sequence[Sequence[Worker]], machine: Mac
     for workers in kernels:
         for worker in workers:  # Gangs gain little from it, and it would double the time to compile them.
             worker.is_unrolled = workers[-1].lanes == 1 and machine.arch.cpu != _BASELINE
+        if workers[-1].is_unrolled:
+            module.add(_without_remainders(module, module.functions[workers[-1].name]))
         item, has_barriers = workers[0], bool(workers[0].stops.urgencies)
         if len(workers) > 1 and item.lanes == 1:
             item.is_inlined = not has_barriers and is_under(item.name, _MOST_BESIDE_GANGS)
         elif item.lanes == 1:
             item.is_inlined = has_barriers or is_under(item.name, _MOST_IN_A_LOOP)
+
+
+def _without_remainders(module: Module, item: Function) -> Function:
+    """Unrolled, a loop of unknown length is two loops. If that depends on data, both ends are guessed wrongly."""
+    return loop_hints.hinted(module, item, lambda has_hints, _: None if has_hints else loop_hints.NO_REMAINDER) or item
 
 
 def economise(machine: Machine, kernels: Sequence[Sequence[Worker]]) -> None:

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 
 from clcbuild import ir
 from clcbuild.entry import LOCAL_POINTER
-from clcbuild.ir import I8, I32, I64, VOID, Builder, Function, Module, Node, Parameter, Value, constant
+from clcbuild.ir import I8, I32, I64, VOID, Builder, Function, Module, Parameter, Value, constant
 from clcbuild.signatures import Kernel
+from clcbuild_cpu import loop_hints
 from clcbuild_cpu.barriers import WAIT
 from clcbuild_cpu.items import BLOCK, CELL_BYTES, FINISHED, SAVED, SCRATCH
 from clcbuild_cpu.private_memory import has_arrays
@@ -18,14 +19,12 @@ from clcbuild_cpu.workers import Worker
 
 _INHERITED = ('"', "nounwind", "optsize")
 
-_Metadata = tuple[tuple[str, str], ...]
-
 
 def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> int:
     """Add the kernel's exported function, and return its bytes of scratch memory. The widest worker is the last."""
     waits = [each.scratch.reserve_per_item(4) if each.stops.urgencies and not each.in_unison else 0 for each in workers]
     scratch_size = max(worker.scratch.size for worker in workers)
-    hints = () if workers[-1].is_unrolled else loop_hints(module, "unroll.disable")
+    hints = () if workers[-1].is_unrolled else loop_hints.hints(module, loop_hints.NO_UNROLLING)
     if workers[-1].lanes > 1:  # Nor are the kernel's own loops copied or unrolled then.
         for worker in workers:
             if worker.lanes > 1 or not has_arrays(module.functions[worker.name]):
@@ -62,17 +61,10 @@ def _suits(worker: Worker, width: Value, height: Value, out: Builder) -> Value:
     return out.op("and", fits, out.op("icmp ne", out.op("urem", width, worker.leaves), 0)) if worker.leaves else fits
 
 
-def loop_hints(module: Module, hint: str) -> _Metadata:
-    """The metadata for a loop's branch."""
-    loop, wish = module.new_reference(), Node((ir.metadata_string(f"llvm.loop.{hint}"),))
-    module.set_node(loop, Node((ir.metadata(loop), ir.metadata(wish)), distinct=True))
-    return (("llvm.loop", loop),)
-
-
 class _Run:
     """Writes the function that takes a span of groups through one worker."""
 
-    def __init__(self, kernel: Kernel, worker: Worker, waits: int, scratch_size: int, hints: _Metadata) -> None:
+    def __init__(self, kernel: Kernel, worker: Worker, waits: int, scratch_size: int, hints: loop_hints.Hints) -> None:
         self._kernel, self._worker, self._hints = kernel, worker, hints
         self._out = out = Builder()
         self._next = out.alloca(I32)

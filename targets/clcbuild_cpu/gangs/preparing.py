@@ -8,11 +8,10 @@ from dataclasses import replace
 from clcbuild import ir
 from clcbuild.ir import FLOAT, I32, I64, PTR, REMOVE, Builder, Function, Instruction, Module, Value, affixed, constant
 from clcbuild.llvm import Machine
-from clcbuild_cpu import graphs, line_tables
+from clcbuild_cpu import line_tables, loop_hints
 from clcbuild_cpu.barriers import SUSPEND
 from clcbuild_cpu.effort import size_tester
 from clcbuild_cpu.gangs import high_words
-from clcbuild_cpu.groups import loop_hints
 from clcbuild_cpu.private_memory import has_arrays
 
 #: These follow `barriers.PREPARING_PASSES`, and give the form that `Flow` takes.
@@ -57,21 +56,17 @@ def simplified(module: Module, item: Function, machine: Machine) -> Function:
 
 def _unrolled(module: Module, item: Function, machine: Machine, *, as_asked: bool) -> Function:
     """`#pragma unroll` suits a GPU's many registers. It is followed only if that may dissolve a private array."""
-    blocks = item.blocks_reading("br", "switch", "call")
-    successors = {label: block[-1].labels for label, block in blocks.items()}
-    loops = graphs.loops(successors, graphs.reverse_postorder(successors))
-    if not loops and not item.has("alloca"):
-        return item
+
+    def choose(has_hints: bool, callees: set[str]) -> str | None:
+        if SUSPEND in callees:  # Each copy of a barrier would need its own loop over the group.
+            return loop_hints.NO_UNROLLING
+        return None if as_asked and has_hints else loop_hints.NO_REMAINDER
+
     alone = module.extract([item.name])
-    for header, body in loops.items():
-        # Each copy of a barrier would need its own loop over the group.
-        waits = any(each.callee == SUSPEND for label in body for each in blocks[label])
-        hints = loop_hints(alone, "unroll.disable" if waits else "unroll.runtime.disable")
-        for block in (blocks[label] for label in body if header in successors[label]):
-            if waits or not (as_asked and block[-1].attachment("llvm.loop")):
-                block[-1] = replace(block[-1], metadata=hints)
-    alone.add(item.with_blocks(blocks).rewrite(_as_integer, "load", "store"))
-    unrolling = _UNROLLING_PASSES * (2 if has_arrays(item) else bool(loops))
+    if not (looping := loop_hints.hinted(alone, item, choose)) and not item.has("alloca"):
+        return item
+    alone.add((looping or item).rewrite(_as_integer, "load", "store"))
+    unrolling = _UNROLLING_PASSES * (2 if has_arrays(item) else bool(looping))
     # Any other first pass would undo `_as_integer`.
     passes = ("sroa", *unrolling, *_PROMOTING_PASSES, *PREPARING_PASSES)
     # In the same context, LLVM would rename the struct types.

@@ -23,7 +23,7 @@ _HARMLESS = (_LINEAR - SHIFTS) | {"and", "icmp", "select", "sext", "zext", "llvm
 
 
 class Strides:
-    """`sizes` has the bytes of each type that is indexed or allocated. A stacked gang's strides hold within each row."""
+    """`sizes` has the bytes of each type that is indexed or allocated. A stacked gang has its strides in each row."""
 
     def __init__(
         self, flow: Flow, lanes: int, sizes: Mapping[Type, int], rows: int = 1, *, is_packed: bool = False

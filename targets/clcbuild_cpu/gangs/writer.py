@@ -46,7 +46,9 @@ class Progression(NamedTuple):
 class Writer(Builder):
     """A value that all lanes share is as it was in the work-item. One that varies is in `vectors` or `recipes`."""
 
-    def __init__(self, lanes: int, item: Function | None = None, rows: int = 1, *, has_mask_registers: bool = False) -> None:
+    def __init__(
+        self, lanes: int, item: Function | None = None, rows: int = 1, *, has_mask_registers: bool = False
+    ) -> None:
         super().__init__(item)
         self.lanes, self.all_lanes = lanes, constant(I32, (1 << lanes) - 1)
         self.rows = rows
