@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from clcbuild.ir import CASTS, DIVISIONS, Module
 from clcbuild_cpu import Vectors
+from clcbuild_cpu.gangs import atomics
 from clcbuild_cpu.gangs.accesses import Access, Accesses, Shape
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.scattered import is_gathered
@@ -15,7 +16,7 @@ from clcbuild_cpu.gangs.strides import Strides
 
 _TURNS = 8  # Of a loop, as a guess.
 _UNEVEN = 1.5  # A gang goes round a loop as often as its slowest lane.
-_CALL = 20
+_CALL = _LOCK = 20
 _LONG = 8  # Components.
 _GUESS = 3  # For a branch that follows no pattern, which the processor will sometimes get wrong.
 _VECTOR = 1.25  # Processors start more scalar instructions at once than vector ones.
@@ -96,6 +97,8 @@ def _share(step: Step, strides: Strides) -> float:
 def _alone(step: Step) -> int:
     if step.op in (PURE, EACH) and any(not name.startswith("llvm.") for name in step.callees):
         return _CALL
+    if step.model.op == "atomicrmw":
+        return _LOCK
     if step.op in _SLOW or step.model.callee in _SLOW:
         return 8
     if step.op in _FREE or not step.operands:
@@ -108,6 +111,8 @@ def _together(step: Step, accesses: Accesses, vectors: Vectors, *, is_ragged: bo
     strides, lanes = accesses.strides, accesses.strides.lanes
     if strides.is_shared(step):
         return _alone(step)
+    if atomics.is_combined(step, strides):
+        return _LOCK + lanes * (1 + len(step.results)) / 2
     if step.op in (PURE, EACH):
         return lanes * (_alone(step) + 4 + len(step.code) + len(step.operands) + 2 * len(step.results))
     if step.op in ("load", "store"):

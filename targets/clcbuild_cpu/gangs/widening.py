@@ -10,7 +10,7 @@ from clcbuild import ir
 from clcbuild.ir import DIVISIONS, I1, I8, I32, Blocks, Instruction, Module, Type, Value, constant
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.barriers import SUSPEND, mark_common
-from clcbuild_cpu.gangs import division, packing, progressions
+from clcbuild_cpu.gangs import atomics, division, packing, progressions
 from clcbuild_cpu.gangs.accesses import Accesses
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.interleaving import interleaved
@@ -193,6 +193,8 @@ class Widener:
                 out.forget()  # Writing a vector again is quicker than saving it.
         elif op in ("load", "store"):
             self._memory.access(step, mask)
+        elif atomics.is_combined(step, self._strides):
+            atomics.combine(out, step, mask)
         elif op in (PURE, EACH):
             out.in_turn(mask, step)
         elif op == "alloca":
