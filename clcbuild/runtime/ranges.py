@@ -30,6 +30,15 @@ class Range:
         self.groups, self.group_size = math.prod(self.group_count), math.prod(local_size)
         self.ragged = any(map(operator.mod, global_size, local_size))
 
+    def regrouped(self, along: int) -> Range:
+        """With groups of about the same size that are long in that axis. It and x must be `Limits.partial_axes`."""
+        if not _may_be_ragged(self.global_size, self.offset):
+            return self
+        local, room = list(self.local_size), self.local_size[0] * self.local_size[along]
+        local[along] = min(room, self.global_size[along])
+        local[0] = room // local[along]
+        return Range(self.dimensions, self.offset, self.global_size, tuple(local))
+
     def record(self, printf_buffer: int = 0, first_group: Triple = (0, 0, 0)) -> tuple[int, ...]:
         """The values of `abi.LAUNCH`."""
         extent = self.global_size if self.ragged else self.group_count
@@ -103,7 +112,7 @@ def make_range(total: Triple, local: Triple | None, offset: Triple | None, limit
 def _choose(total: Triple, start: Triple, limits: Limits) -> Triple:
     """The largest sizes that fit, with the first axis served first, since memory is contiguous along it."""
     room = max(1, min(limits.preferred, limits.items, math.prod(total) // limits.min_groups))
-    partial_axes = limits.partial_axes if max(start[0] % 2**32 + total[0], *total) <= _LONGEST_RAGGED else ()
+    partial_axes = limits.partial_axes if _may_be_ragged(total, start) else ()
     group = []
     for axis, (size, limit) in enumerate(zip(total, limits.per_axis, strict=True)):
         part = min(room, size, limit)
@@ -115,6 +124,10 @@ def _choose(total: Triple, start: Triple, limits: Limits) -> Triple:
         group.append(part)
         room //= part
     return tuple(group)
+
+
+def _may_be_ragged(total: Triple, start: Triple) -> bool:
+    return max(start[0] % 2**32 + total[0], *total) <= _LONGEST_RAGGED
 
 
 def _parts(size: int, part: int) -> int:

@@ -143,6 +143,7 @@ class _Launcher:
         self._pack = signature.arguments_format().pack
         self._scratch_size = details["scratch"]
         self._prints = details.get("prints", False)
+        self._along = details["along"]
         self._seconds_per_item = math.inf
         self._bound = functools.lru_cache(maxsize=256)(self._bind)
         # Work-items that cannot see each other lose nothing by being spread over more groups.
@@ -170,6 +171,7 @@ class _Launcher:
     def _bind(self, work: Range, local_bytes: int, printf_buffer: int = 0) -> Bound:
         if local_bytes > _MAX_LOCAL_BYTES:
             raise ValueError(f"{self._name}: {local_bytes} bytes of local memory; the limit is {_MAX_LOCAL_BYTES}")
+        work = work.regrouped(self._along) if self._along else work
         run, timed_run, record = self._run, self._timed_run, abi.LAUNCH.pack(*work.record(printf_buffer))
         groups, group_size, size = work.groups, work.group_size, self._scratch_size + local_bytes
         unused = None if size else _NO_SCRATCH

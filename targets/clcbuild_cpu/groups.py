@@ -35,7 +35,7 @@ def add_exported(module: Module, kernel: Kernel, workers: Sequence[Worker]) -> i
         for worker, offset in zip(workers, waits, strict=True)
     ]
     out = Builder()
-    width, height = Range(kernel, out).largest_plane()
+    width, height = Range(kernel, out, workers[-1].along).largest_plane()
     for worker, run in reversed(list(zip(workers, runs, strict=True))):
         module.add(run.with_linkage("internal").with_attributes("noinline"))
         call = functools.partial(out.call, run.name, VOID, BLOCK, SCRATCH, FIRST_GROUP, END_GROUP, SCRATCH)
@@ -74,7 +74,7 @@ class _Run:
         self._waits = out.offset(SCRATCH, constant(I64, waits))
         """The one that each work-item is at, since kernels written for GPUs often return before a barrier."""
         self._dynamic = out.cast("addrspacecast", out.offset(SCRATCH, constant(I64, scratch_size)), LOCAL_POINTER)
-        self._range = Range(kernel, out)
+        self._range = Range(kernel, out, worker.along)
         self._first_column = constant(I64, 0)
 
     def define(self, module: Module, widest: Worker | None) -> Function:

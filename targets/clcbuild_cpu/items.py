@@ -50,6 +50,12 @@ def add_work_item(module: Module, kernel: Kernel) -> None:
     module.add(Function.define(name_for(kernel), I32, PARAMETERS, out.blocks, attributes=attributes))
 
 
+def turned(item: Function, along: int) -> Function:
+    """The same work-item, for a caller whose x is the axis `along`."""
+    pairs = [(ids[0].text, ids[along].text) for ids in (GROUP_IDS, LOCAL_IDS)]
+    return item.substituted(dict(pairs) | {second: first for first, second in pairs})
+
+
 def _unpack(kernel: Kernel, out: Builder) -> None:
     """Load the arguments and the launch record from the block."""
     _, offsets = kernel.signature.block()

@@ -103,6 +103,7 @@ def lower(
             module.add(function.inlined() if worker.is_inlined else function.with_attributes("noinline"))
         own["scratch"] = groups.add_exported(module, kernel, workers[kernel])
         own["barriers"], own["lanes"] = len(workers[kernel][0].stops.urgencies), workers[kernel][-1].lanes
+        own["along"] = workers[kernel][-1].along
     conversions.expand(module)
     denormals.flush_where_asked(module, machine.arch)
     address_spaces.check_all_answered(module)

@@ -25,8 +25,11 @@ def parts(out: Builder, size: Value, part: Value) -> Value:
 
 
 class Range:
-    def __init__(self, kernel: Kernel, out: Builder) -> None:
+    """Its x is the launch's axis `along`, and the other way round."""
+
+    def __init__(self, kernel: Kernel, out: Builder, along: int) -> None:
         self._kernel, self._out = kernel, out
+        self._axes = [{0: along, along: 0}.get(axis, axis) for axis in range(3)]
         self.counts = self._load_triple(abi.GROUP_COUNT_OFFSET, 2**32 - 1)
         required = [constant(I64, size) for size in kernel.signature.required_local_size]
         self._sizes = required or self._load_triple(abi.LOCAL_SIZE_OFFSET, abi.MAX_LOCAL_SIZE)
@@ -42,7 +45,7 @@ class Range:
 
     def _load_triple(self, offset: int, limit: int) -> list[Value]:
         """The limit changes nothing, but tells the optimiser that ids do not overflow."""
-        found = (self._out.cast("zext", self._load(offset + 4 * axis), I64) for axis in range(3))
+        found = (self._out.cast("zext", self._load(offset + 4 * axis), I64) for axis in self._axes)
         return [self._out.call("llvm.umin", I64, each, constant(I64, limit)) for each in found]
 
     def largest_plane(self) -> tuple[Value, Value]:

@@ -35,6 +35,8 @@ class Worker:
     form: Form = SINGLE
     narrowest: int = 1
     """The least length of the rows that it is for."""
+    along: int = 0
+    """The axis of the range that its rows lie along. It and x have changed places, so "x" below means this one."""
     left_over: tuple[int, ...] = ()
     """If it shares each row with the first worker, how many columns that one takes from the end.
 

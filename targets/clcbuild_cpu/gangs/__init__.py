@@ -7,9 +7,9 @@ from dataclasses import replace
 from clcbuild.ir import Module
 from clcbuild.llvm import Machine
 from clcbuild.signatures import Kernel
-from clcbuild_cpu import Vectors
+from clcbuild_cpu import Vectors, items
+from clcbuild_cpu.gangs import directions
 from clcbuild_cpu.gangs.forms import Forms, may_be_wide, tile_width
-from clcbuild_cpu.gangs.plan import Plan
 from clcbuild_cpu.gangs.preparing import PREPARING_PASSES, flatten
 from clcbuild_cpu.gangs.steps import Unsupported
 from clcbuild_cpu.workers import Worker
@@ -25,7 +25,7 @@ def add_gangs(
 ) -> list[Worker]:
     """Returns the workers that the kernel needs, the widest last. `tile` is from `tile_width`."""
     try:
-        plan = Plan(module, module.functions[item.name], vectors, machine)
+        along, plan = directions.best(module, kernel, module.functions[item.name], vectors, machine)
         workers = Forms(plan, kernel, replace(item, in_unison=plan.in_unison), tile).workers()
         if plan.in_unison and workers[-1].lanes == 1:
             plan.mark_item()
@@ -36,4 +36,6 @@ def add_gangs(
         return [item]
     if workers[0].lanes > 1:
         del module.functions[item.name]
-    return workers
+    elif along:
+        module.add(items.turned(module.functions[item.name], along))
+    return [replace(each, along=along) for each in workers]

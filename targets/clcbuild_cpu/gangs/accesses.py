@@ -102,10 +102,10 @@ class Accesses:
             own = replace(address, offset=address.offset + component * _size(value))
             yield self._shaped(step, own.interleaved(_size(value), self.strides.lanes), (value,))
 
-    def has_scattered(self) -> bool:
+    def has_any(self, *shapes: Shape) -> bool:
         steps = (each for block in self.code.values() for each in block if each.op in ("load", "store"))
         varying = (each for each in steps if not self.strides.is_shared(each))
-        return any(access.shape in (Shape.SCATTERED, Shape.NEAR) for each in varying for access in self.of(each))
+        return any(access.shape in shapes for each in varying for access in self.of(each))
 
     def _wings(self, block: list[Step]) -> Iterator[tuple[Step, Step]]:
         steps = [each for each in block if each.op in ("load", "store", *OPAQUE)]

@@ -11,7 +11,7 @@ from clcbuild.llvm import Machine
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.barriers import SUSPEND
 from clcbuild_cpu.gangs import choices, components, costs, fission, hoisting, interleaving, unison, widths
-from clcbuild_cpu.gangs.accesses import Accesses
+from clcbuild_cpu.gangs.accesses import Accesses, Shape
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.packing import PackedAccesses
 from clcbuild_cpu.gangs.preparing import simplified
@@ -98,11 +98,15 @@ class Plan:
         lanes = widths.best(self._flow, strides, costs.components(self._original.values()), room)
         while lanes * self._private_bytes > _MOST_PRIVATE_BYTES:
             lanes //= 2
-        while lanes > widths.NARROWEST and self._accesses(Form(lanes)).has_scattered():
+        while lanes > widths.NARROWEST and self._accesses(Form(lanes)).has_any(Shape.SCATTERED, Shape.NEAR):
             if 2 * self.costs(Form(lanes // 2)).together > _WORTH_NARROWING * self.costs(Form(lanes)).together:
                 break
             lanes //= 2
         return lanes
+
+    def has_distant_lanes(self, form: Form) -> bool:
+        """Whether an access has its lanes a whole row of a matrix apart."""
+        return self._accesses(form).has_any(Shape.PITCHED, Shape.SPACED)
 
     def _estimate(self, form: Form) -> costs.Costs:
         """For a packed gang, as if no rows adjoined."""
