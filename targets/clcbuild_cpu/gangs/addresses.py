@@ -91,7 +91,7 @@ class Addresses:
             value, scale, signed, _ = term = pending.pop()
             if value.integer is not None:
                 offset += scale * (value.integer if signed else value.integer % (1 << value.type.bits))
-            elif parts := self._parts(term):
+            elif parts := self.parts(term):
                 pending += parts
             elif value == LOCAL_IDS[0]:
                 varying.append(Term(value, scale, is_small=address.is_own))
@@ -99,7 +99,7 @@ class Addresses:
                 (varying if strides.varies(value) else shared).append(term)
         return replace(address, offset=offset, shared=tuple(shared), varying=tuple(varying))
 
-    def _parts(self, term: Term) -> list[Term]:
+    def parts(self, term: Term) -> list[Term]:
         """Terms that add up to this one in the active lanes, if it can be split."""
         if not (step := self._strides.sources.get(term.value)) or not step.operands:
             return []

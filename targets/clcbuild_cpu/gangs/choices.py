@@ -14,7 +14,7 @@ _CHEAP = {
 _MOST_STEPS = 10
 
 
-def _is_cheap(step: Step) -> bool:
+def is_cheap(step: Step) -> bool:
     op = step.model.callee if step.op == "call" else step.op
     return op in _CHEAP or (step.op in DIVISIONS and (step.operands[1].integer or 0) > 0)
 
@@ -24,8 +24,8 @@ def without_short_branches(code: Code) -> Code:
 
     def is_short(label: str) -> bool:
         *steps, end = code[label]
-        is_cheap = len(steps) <= _MOST_STEPS and all(map(_is_cheap, steps))
-        return is_cheap and entries[label] == len(end.labels) == 1
+        is_brief = len(steps) <= _MOST_STEPS and all(map(is_cheap, steps))
+        return is_brief and entries[label] == len(end.labels) == 1
 
     for label in list(code):
         if label not in code or len(set((branch := code[label][-1]).labels)) != 2:

@@ -5,11 +5,11 @@ A sum that comes round a loop through memory is several times as slow. Matrix pr
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 from clcbuild.ir import Value, affixed
-from clcbuild_cpu.gangs.steps import OPAQUE, Code, Step
+from clcbuild_cpu.gangs.steps import OPAQUE, Code, Step, renamed
 
 _FULL, _OVERFULL = 0.5, 0.75
 """The share of the registers that the sums of one part may fill, and from which a loop is worth splitting."""
@@ -68,10 +68,10 @@ def _in_sequence(code: Code, label: str, parts: list[list[Value]]) -> Code:
     results: dict[Value, Value] = {}
     for number, part in enumerate(parts):
         own, end = affixed(label, f"clc.{number}.") if number else label, affixed(label, f"clc.end.{number}.")
-        names = {value: _renamed(value, f"clc.{number}.") for each in block for value in each.results}
-        results |= {value: _renamed(value, "clc.kept.") for value in part}
+        names = {value: renamed(value, f"clc.{number}.") for each in block for value in each.results}
+        results |= {value: renamed(value, "clc.kept.") for value in part}
         labels = {label: own, after: end} | ({before: affixed(label, f"clc.end.{number - 1}.")} if number else {})
-        copies[own] = [_changed(each, names, labels) for each in block]
+        copies[own] = [each.changed(names, labels) for each in block]
         following = affixed(label, f"clc.{number + 1}.") if number + 1 < len(parts) else after
         copies[end] = [
             replace(block[0], results=(results[each],), operands=(names[each],), labels=(own,)) for each in part
@@ -81,16 +81,5 @@ def _in_sequence(code: Code, label: str, parts: list[list[Value]]) -> Code:
     return (
         code
         | copies
-        | {after: [_changed(each, results, {label: end}) if each.op == "phi" else each for each in code[after]]}
-    )
-
-
-def _renamed(value: Value, prefix: str) -> Value:
-    return Value(value.type, f"%{affixed(value.text[1:], prefix)}")
-
-
-def _changed(step: Step, values: Mapping[Value, Value], labels: Mapping[str, str]) -> Step:
-    results, operands = (tuple(values.get(each, each) for each in some) for some in (step.results, step.operands))
-    return replace(
-        step, results=results, operands=operands, labels=tuple(labels.get(each, each) for each in step.labels)
+        | {after: [each.changed(results, {label: end}) if each.op == "phi" else each for each in code[after]]}
     )

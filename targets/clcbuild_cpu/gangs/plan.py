@@ -10,7 +10,7 @@ from clcbuild.ir import Function, Module, attribute
 from clcbuild.llvm import Machine
 from clcbuild_cpu import Vectors
 from clcbuild_cpu.barriers import SUSPEND
-from clcbuild_cpu.gangs import choices, components, costs, fission, hoisting, interleaving, unison, widths
+from clcbuild_cpu.gangs import choices, components, costs, fission, hoisting, interleaving, unison, unrolling, widths
 from clcbuild_cpu.gangs.accesses import Accesses, Shape
 from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.packing import PackedAccesses
@@ -47,11 +47,11 @@ class Plan:
             raise Unsupported("it is too large")
         self._kind_of_call = functools.cache(functools.partial(_kind_of_call, module))
         self._original = read(self._source, self._kind_of_call)
-        scalars = without_repeats(choices.without_short_branches(components.split(self._original)))
+        scalars = without_repeats(choices.without_short_branches(without_repeats(components.split(self._original))))
         self._room = widths.AVX512 if vectors.is_avx512 else widths.USUAL
         split = fission.split_loops(scalars, self._room.register_bytes // self._room.split_lanes)
         self._has_split_loop = split is not scalars
-        self._flow = flow = Flow(without_unused(split))
+        self._flow = flow = Flow(code := without_unused(split))
         hoisting.hoist_loads(flow)
         everything = [(label, each) for label, block in flow.code.items() for each in block]
         if len(everything) > _MOST_INSTRUCTIONS:
@@ -71,6 +71,13 @@ class Plan:
         self.is_small = len(everything) <= widths.USUAL.most_steps[widths.WIDEST]
         self._accesses = functools.cache(self._analyse)
         self.costs = functools.cache(self._estimate)
+        walking = unrolling.unroll_walks(code, flow.headers, self._accesses(Form(widths.WIDEST)))
+        self._has_walks = walking is not code
+        if self._has_walks:
+            self._flow = Flow(without_unused(walking))
+            hoisting.hoist_loads(self._flow)
+            self._accesses.cache_clear()
+            self._common = unison.common_phis(self._flow) if self.in_unison else None
 
     def _analyse(self, form: Form) -> Accesses:
         strides = Strides(self._flow, form.lanes, self._sizes, form.rows, is_packed=form.is_packed)
@@ -96,6 +103,7 @@ class Plan:
             return room.split_lanes
         strides = self._accesses(Form(widths.WIDEST)).strides
         lanes = widths.best(self._flow, strides, costs.components(self._original.values()), room)
+        lanes = min(lanes, room.most_uneven_lanes) if self._has_walks else lanes
         while lanes * self._private_bytes > _MOST_PRIVATE_BYTES:
             lanes //= 2
         while lanes > widths.NARROWEST and self._accesses(Form(lanes)).has_any(Shape.SCATTERED, Shape.NEAR):

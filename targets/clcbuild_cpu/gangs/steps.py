@@ -3,11 +3,26 @@
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from clcbuild.entry import LOCAL_POINTER
-from clcbuild.ir import BINARY, CASTS, COMPARISONS, FAST_MATH, I1, Function, Instruction, Type, Value, constant, struct
+from clcbuild.ir import (
+    BINARY,
+    CASTS,
+    COMPARISONS,
+    FAST_MATH,
+    I1,
+    Function,
+    Instruction,
+    Type,
+    Value,
+    affixed,
+    constant,
+    struct,
+)
+from clcbuild_cpu import graphs
 from clcbuild_cpu.turns import synchronises
 
 
@@ -56,6 +71,12 @@ class Step:
         code = tuple(each.map_operands(source) for each in self.code) if self.op in OPAQUE else self.code
         return replace(self, operands=operands, code=code)
 
+    def changed(self, values: Mapping[Value, Value], labels: Mapping[str, str] | None = None) -> Step:
+        """A copy with other names, of one that is not opaque."""
+        results, operands = (tuple(values.get(each, each) for each in some) for some in (self.results, self.operands))
+        targets = tuple((labels or {}).get(each, each) for each in self.labels)
+        return replace(self, results=results, operands=operands, labels=targets)
+
     @property
     def model(self) -> Instruction:
         return self.code[0]
@@ -66,6 +87,7 @@ class Step:
 
 
 Code = dict[str, list[Step]]
+_Known = dict[object, tuple[Value, ...]]
 
 MOST_COMPONENTS = 4
 """Of one load or store."""
@@ -89,6 +111,10 @@ _PLAIN = {
 
 def bits(scalar: Type) -> int:
     return 64 if scalar.kind == "pointer" else scalar.bits
+
+
+def renamed(value: Value, prefix: str) -> Value:
+    return Value(value.type, f"%{affixed(value.text[1:], prefix)}")
 
 
 def read(function: Function, kind_of_call: Callable[[str], str]) -> Code:
@@ -160,16 +186,18 @@ def _join_updates(block: Sequence[Step]) -> Iterator[Step]:
 
 
 def without_repeats(code: Code) -> Code:
-    """Drop the steps that only do again what their block has done, and the stores that it overwrites at once.
+    """Drop the steps that only do again what has just been done, and the stores that their block overwrites at once.
 
-    Unrolling leaves many. So does `p[i].x = a, p[i].y = b`, where each assignment loads and stores the whole vector.
+    Unrolling leaves many. So does `if (p[i] > most) most = p[i]`, and `p[i].x = a, p[i].y = b`, where each assignment
+    loads and stores the whole vector.
     """
     aliases: dict[Value, Value] = {}
+    known: dict[str, tuple[_Known, _Known]] = {}
+    parents = _only_parents(code)
 
-    def first_times(block: list[Step]) -> list[Step]:
+    def first_times(label: str, block: list[Step]) -> list[Step]:
         kept: list[Step] = []
-        computed: dict[object, tuple[Value, ...]] = {}
-        loaded: dict[object, tuple[Value, ...]] = {}
+        computed, loaded = map(dict, known.get(parents.get(label, ""), ({}, {})))
         unread: tuple[object, int] | None = None
         for step in (each.resolved(aliases) for each in block):
             values = step.operands[:-1] if step.op == "store" else step.results
@@ -189,10 +217,20 @@ def without_repeats(code: Code) -> Code:
                     continue
                 unread = None if step.op == "load" else unread
             kept.append(step)
+        known[label] = computed, loaded
         return kept
 
-    code = {label: first_times(block) for label, block in code.items()}
+    code = {label: first_times(label, block) for label, block in code.items()}
     return {label: [each.resolved(aliases) for each in block] for label, block in code.items()}
+
+
+def _only_parents(code: Code) -> dict[str, str]:
+    """For each block that has one way in, where that comes from. A value may leave its loop only through a phi."""
+    successors = {label: block[-1].labels for label, block in code.items()}
+    loops = graphs.loops(successors, graphs.reverse_postorder(successors)).values()
+    entries = Counter(target for targets in successors.values() for target in targets)
+    ways = ((label, target) for label, targets in successors.items() for target in targets if entries[target] == 1)
+    return {target: label for label, target in ways if all(target in loop for loop in loops if label in loop)}
 
 
 def without_unused(code: Code) -> Code:

@@ -26,7 +26,7 @@ class Room(NamedTuple):
     most_components: int
     """Of all the lanes' own vectors, which bring independent operations of their own."""
     most_uneven_lanes: int
-    """If lanes leave a loop at different times."""
+    """If lanes leave a loop at different times, or walk along rows of their own."""
     split_lanes: int
     """If a loop has so many sums that it is split: the floats of one register."""
 

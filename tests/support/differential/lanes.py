@@ -99,6 +99,7 @@ class _Kernel:
         self._starts += ["y", "(min(y, 60) * (q % 8) + x)", "(y % 64 * 4 + x)", "(x + z - y)"] * self.has_rows
         is_fixed = self.has_rows and chance.random() < (0.7 if self.is_grouped else 0.3)
         self.required = (*self._pick(_NARROW), 1)[:3] if is_fixed else ()
+        self.is_by_columns = self.has_rows and not self.is_grouped and chance.random() < 0.5
 
     def _fill(self, form, depth=1):
         def part(match):
@@ -190,6 +191,22 @@ class _Kernel:
         end = "for (int m = 0; m < 16; m++) a = a * 3 + (uint)s[m];"
         return self._fill(f"{{ float s[16] = {{1, 2}}; for (int k = <v> & 7; k < <s>; k++) {step} {end} }}")
 
+    def _walk(self, kind, _):
+        """Along a row of its own."""
+        kind = Type(kind.scalar)
+        place = f"((global const {kind} *)in)[{_MIDDLE} + {self._pick(['i * (p % 9)', 'x * 9', 'i * 5 - x'])} + k]"
+        step = self._pick(["a = a * 3 + #;", "if (# > a % 999) a += #;", "a ^= # * in[k];", "a += # - in[k + i];"])
+        ends = ["k < <s>", "k <= <s> % 9", "k != 11", "k * k < <s>", "k < <v> % 9"]
+        return self._fill(f"for (int k = <s> % 3; {self._pick(ends)}; k++) {{ {step.replace('#', place)} }}")
+
+    def _count(self, _, number):
+        """Each result is the same in any order."""
+        first, second = (f"(out + {_REGION * (number + 1) + at})" for at in range(2))
+        forms = [f"atomic_{op}({first}, a)" for op in ("add", "sub", "or", "xor", "max")]
+        forms += [f"atomic_{op}((global int *){first}, (int)a)" for op in ("min", "max")]
+        forms += [f"atomic_add({second}, atomic_{op}({first}, <s>) / 3)" for op in ("add", "sub")]
+        return self._fill(f"{self._pick(forms)};")
+
     def statement(self, number):
         kinds = [
             self._load,
@@ -198,6 +215,8 @@ class _Kernel:
             self._store,
             self._private,
             self._sums,
+            self._walk,
+            self._count,
             *[self._exchange] * (2 * self.is_grouped),
         ]
         make = self._pick(kinds)
@@ -210,7 +229,9 @@ def kernel(seed):
     maker = _Kernel(random.Random(seed))
     start = "int x = FROM_ZERO(0), gap = 1 << p % 6;\n"
     start += "int y = FROM_ZERO(1), z = FROM_ZERO(2);\n" * maker.has_rows
-    start += f"int i = {'LINEAR(FROM_ZERO, get_global_size)' if maker.has_rows else 'x'};\nuint a = i;\n"
+    by_columns = "(x * (int)get_global_size(2) + z) * (int)get_global_size(1) + y"
+    place = by_columns if maker.is_by_columns else "LINEAR(FROM_ZERO, get_global_size)" if maker.has_rows else "x"
+    start += f"int i = {place};\nuint a = i;\n"
     if maker.is_grouped:
         start += f"int t = {'LINEAR(get_local_id, get_local_size)' if maker.has_rows else 'get_local_id(0)'};\n"
         start += "local uint4 first[1210], second[1210];\nlocal uint4 *from = first, *to = second;\n"

@@ -224,5 +224,6 @@ def test_a_loop_runs_once_for_each_eight_of_its_many_sums(sums, parts):
     assert [sum(each.op == "fadd" for each in flow.code[header]) for header in flow.headers] == parts
 
 
-def test_a_kernel_that_only_does_atomics_is_estimated_not_to_gain():
-    assert plan(item("%old = atomicrmw add ptr %p, i32 %local.x monotonic"))[0].lanes_needed(Form(16)) > 16
+def test_a_kernel_that_only_does_atomics_in_many_places_is_estimated_not_to_gain():
+    lines = "%own = getelementptr i32, ptr %p, i32 %local.x", "%old = atomicrmw add ptr %own, i32 %n monotonic"
+    assert plan(item(*lines))[0].lanes_needed(Form(16)) > 16

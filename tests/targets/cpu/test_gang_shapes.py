@@ -32,6 +32,12 @@ COUNT(eights, SIZE(8, 8, 1), rounds)
 COUNT(cubes, SIZE(4, 4, 4), rounds)
 COUNT(odd, SIZE(3, 5, 1), rounds)
 
+#define ACROSS(NAME, A, B, C) \
+  kernel void NAME(global int *out, int rows, int columns) { \
+    out[(FROM(A) * rows + FROM(B)) * columns + FROM(C)] += X + 1000 * Y + 1000000 * Z + get_global_size(0); \
+  }
+ACROSS(along_x, 2, 1, 0) ACROSS(along_y, 2, 0, 1) ACROSS(along_z, 0, 1, 2)
+
 #define TURN(NAME, SIDE) \
   kernel void NAME(global int *out, global const int *in, int width, int height) { \
     local int tile[SIDE][SIDE + 1]; \
@@ -59,8 +65,8 @@ def program(build):
     return build(SOURCE, targets=[SPEC])
 
 
-def lanes(kernel):
-    return kernel._binaries[0].kernels[kernel.__name__]["lanes"]
+def details(kernel):
+    return kernel._binaries[0].kernels[kernel.__name__]
 
 
 def check_counts(kernel, size, rounds, **more):
@@ -95,8 +101,21 @@ def test_a_kernel_that_sees_its_group_takes_any_shape(program, local):
 
 @pytest.mark.parametrize(("name", "local"), [("eights", (8, 8, 1)), ("cubes", (4, 4, 4)), ("odd", (3, 5, 1))])
 def test_a_narrow_required_size_fills_its_lanes_from_the_next_rows(program, name, local):
-    assert lanes(program[name]) >= 16
+    assert details(program[name])["lanes"] >= 16
     check_counts(program[name], tuple(3 * each for each in local), 3)
+
+
+@pytest.mark.parametrize(("name", "axes"), [("along_x", (2, 1, 0)), ("along_y", (2, 0, 1)), ("along_z", (0, 1, 2))])
+def test_gangs_lie_along_the_axis_that_memory_runs_along(program, name, axes):
+    assert details(program[name])["along"] == axes[-1]
+    ranges = [((64, 64, 2), None), ((37, 5, 70), None), ((300, 1, 1), None), ((2, 3001, 3), None), ((1, 1, 1), None)]
+    for size, local in [*ranges, ((64, 48, 6), (64, 1, 1)), ((64, 48, 6), (4, 16, 3)), ((9, 9, 9), (1, 1, 1))]:
+        for offset in ((0, 0, 0), (5, 70, 2), (2**32 - 3, 0, 0)):
+            out = np.zeros([size[axis] for axis in axes], np.int32)
+            program[name](out, *out.shape[1:], global_size=size, local_size=local, global_offset=offset)
+            x, y, z = np.indices(size) + np.reshape(offset, (3, 1, 1, 1))
+            expected = (x + 1000 * y + 1000000 * z + size[0]).astype(np.int32)
+            assert_array_equal(out, expected.transpose(axes), f"{size} {local} {offset}")
 
 
 @pytest.mark.parametrize(("side", "local"), [(4, 4), (8, 8), (8, 4), (8, 6)])
