@@ -84,6 +84,7 @@ class _Helpers:
 
 _scratch = _Scratch()
 _NO_SCRATCH = _Scratch().at_least(0)
+_latest = ctypes.c_int64()
 _helpers = functools.cache(_Helpers)
 if os.name == "posix":
     os.register_at_fork(after_in_child=_helpers.cache_clear)
@@ -91,7 +92,8 @@ if os.name == "posix":
 
 
 class _Progress(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_int64) for name in ("taken", "finished", "is_stopped", "busy_nanoseconds", "step")]
+    _names = "taken", "finished", "is_stopped", "busy_nanoseconds", "step", "number", "latest"
+    _fields_ = [(name, ctypes.c_int64) for name in _names]
 
 
 class _SharedLaunch:
@@ -100,7 +102,7 @@ class _SharedLaunch:
     def __init__(self, take_turn: Callable[[object, bool], object], first: int, end: int) -> None:
         """`take_turn` takes the address of the progress, and whether the thread is a helper."""
         self._take_turn, self._end = take_turn, end
-        self._progress = _Progress(first, first)
+        self._progress = _Progress(first, first, 0, 0, 0, _latest.value + 1, ctypes.addressof(_latest))
         self._working: list[threading.Lock] = []
 
     def complete(self) -> float:

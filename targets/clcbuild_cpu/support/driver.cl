@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
   long taken, finished, is_stopped, busy_nanoseconds;
   long step; // Replaces the work's, once a span has taken much of a turn.
+  long number, *latest; // Of this launch, and of the last one whose caller has let go of the GIL.
 } Progress;
 
 #define READ(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
@@ -48,6 +49,8 @@ static ulong ticks_per_second(void) {
 __attribute__((visibility("default"))) long clc_timed_run(const void *block, void *scratch, const Work *work,
                                                           Progress *shared) {
   Progress own = {0}, *progress = shared ? shared : &own;
+  if (shared && !work->is_helper)
+    __atomic_store_n(shared->latest, shared->number, __ATOMIC_RELEASE);
   ulong start = clock_ticks(), ticks = work->microseconds * ticks_per_second() / 1000000;
   ulong now = start, brief = ticks_per_second() / 50000; // 20,000 ns.
   long usual = READ(progress->step) ?: work->step, least = (usual + 3) / 4, step = usual;
@@ -56,8 +59,8 @@ __attribute__((visibility("default"))) long clc_timed_run(const void *block, voi
     long count = share < least ? least : share < step ? share : step;
     long first = __atomic_fetch_add(&progress->taken, count, __ATOMIC_RELAXED);
     if (first >= work->end) {
-      // The others are about to finish too, and sleeping would take longer. Helpers let the caller have the GIL first.
-      while ((work->is_helper ? !READ(progress->is_stopped) : READ(progress->finished) < work->end) &&
+      // The others are about to finish too, and another launch may well follow. Waking from sleep would take longer.
+      while ((work->is_helper ? READ(*progress->latest) <= progress->number : READ(progress->finished) < work->end) &&
              clock_ticks() - now < 4 * brief)
         relax();
       break;
