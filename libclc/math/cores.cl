@@ -19,7 +19,12 @@ CLC_INLINE double wide_exponent(double x) {
 
 #define DEFINE(T)                                                                                                  \
   CLC_OVERLOAD T __clc_quotient(T a, T b) { return a / b; }                                                        \
-  CLC_OVERLOAD T __clc_scale(T x, int n) { return x * power_of_two(x, n >> 1) * power_of_two(x, n - (n >> 1)); }   \
+  CLC_OVERLOAD T __clc_scale(T x, int n) {                                                                         \
+    if (!CLC_IN_VECTORS) return x * power_of_two(x, n >> 1) * power_of_two(x, n - (n >> 1));                       \
+    CLC_UNSIGNED(T) unit = CLC_TO_BITS(T, CLC_LEAST_NORMAL(T)), one = CLC_TO_BITS(T, 1);                           \
+    CLC_UNSIGNED(T) part = n * (unit / 2) & -unit;                                                                 \
+    return x * CLC_FROM_BITS(T, one + part) * CLC_FROM_BITS(T, one + n * unit - part);                             \
+  }                                                                                                                \
   CLC_OVERLOAD T __clc_exp2_product(T x, T hi, T lo, T shift) {                                                    \
     T rough = x * (hi + lo) - shift, sum = limited(rough, CLC_EXP2_RANGE(T)) + CLC_ROUNDER(T);                     \
     T f = left_over(x, hi, lo, sum - (CLC_ROUNDER(T) - shift));                                                    \
