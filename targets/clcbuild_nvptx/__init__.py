@@ -94,6 +94,7 @@ class Nvptx(GpuTarget):
         return Lowered(lower(module, kernels, machine, self))
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
+        from clcbuild import stretches
         from clcbuild.ir import Module
         from clcbuild_nvptx import division, indexing, members
 
@@ -104,6 +105,7 @@ class Nvptx(GpuTarget):
         refined = members.fill_in(refined, machine)
         if machine.arch.cpu == "sm_50":
             division.round_roots(refined)
+        stretches.cut(refined, hide=indexing.opaque)
         self.work_around(refined, machine)
         return machine.parse(refined)
 

@@ -70,7 +70,7 @@ def _undo_shifts(lowered: Instruction, builder: Builder) -> Value | None:
     """The optimiser extends the sign of `(int)get_global_id(0)` with two 64-bit shifts."""
     match builder.function.definition(lowered.operands[0]), lowered.operands[1].integer:
         case Instruction("shl", (source, Value(integer=32)), "i64"), int(count) if 20 <= count <= 32:
-            index = builder.cast("sext", _opaque(builder.cast("trunc", source, I32), builder), I64)
+            index = builder.cast("sext", opaque(builder.cast("trunc", source, I32), builder), I64)
             return builder.op("shl nsw", index, 32 - count)
     return None
 
@@ -85,12 +85,12 @@ def _hide_strides(function: Function) -> Function:
 
     def extend(old: Instruction, builder: Builder) -> Instruction | None:
         if old.type == I64 and old.operands[0] in strided:
-            return replace(old, operands=(_opaque(old.operands[0], builder),))
+            return replace(old, operands=(opaque(old.operands[0], builder),))
         return None
 
     return function.rewrite(extend, "sext", "zext") if strided else function
 
 
-def _opaque(value: Value, builder: Builder) -> Value:
+def opaque(value: Value, builder: Builder) -> Value:
     """A move, which ptxas removes and LLVM's back end does not see through."""
     return builder.call("llvm.nvvm.move.i32", I32, value)
