@@ -214,10 +214,10 @@ class Memory:
             return [*self._if_consecutive(access, pitch, is_safe, whole), ([lambda: is_safe], spaced)]
         if is_private:
             return [([lambda: even], whole if mask.is_alone else blend)]
-        is_worth_masking = mask.is_ragged and self._vectors.is_x86 and access.size >= 4
+        is_worth_masking = self._vectors.is_x86 and access.size >= 4 and (mask.is_ragged or _runs_up(access))
         partly = [blend] if self._has_room(access) else [masked] * is_worth_masking
         # Many rows are a multiple of 16, and not of 32.
-        has_halves = out.lanes == 32 and not partly and _runs_up(access)
+        has_halves = out.lanes == 32 and _runs_up(access) and not (mask.is_ragged or self._has_room(access))
         halves: list[_Way] = [([lambda: out.all_of(even, out.op("icmp eq", mask.word, 0xFFFF))], half)] * has_halves
         return [([lambda: is_safe], whole), *halves, *(([lambda: even], each) for each in partly)]
 
