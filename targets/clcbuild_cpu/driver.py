@@ -145,7 +145,7 @@ class _Launcher:
         self._pack = signature.arguments_format().pack
         self._scratch_size = details["scratch"]
         self._prints = details.get("prints", False)
-        self._along = details["along"]
+        self._along = details["along"] if "partial_axes" in details else 0
         self._seconds_per_item = math.inf
         self._bound = functools.lru_cache(maxsize=256)(self._bind)
         # Work-items that cannot see each other lose nothing by being spread over more groups.

@@ -53,7 +53,7 @@ def add_work_item(module: Module, kernel: Kernel) -> None:
 def turned(item: Function, along: int) -> Function:
     """The same work-item, for a caller whose x is the axis `along`."""
     pairs = [(ids[0].text, ids[along].text) for ids in (GROUP_IDS, LOCAL_IDS)]
-    return item.substituted(dict(pairs) | {second: first for first, second in pairs})
+    return item.substituted(dict(pairs) | {second: first for first, second in pairs}) if along else item
 
 
 def _unpack(kernel: Kernel, out: Builder) -> None:

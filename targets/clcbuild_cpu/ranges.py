@@ -19,6 +19,16 @@ def joins_groups(kernel: Kernel) -> bool:
     return 0 in kernel.partial_axes
 
 
+def turned_axes(along: int) -> list[int]:
+    return [{0: along, along: 0}.get(axis, axis) for axis in range(3)]
+
+
+def required_size(kernel: Kernel, along: int) -> list[int]:
+    """Its `reqd_work_group_size` with that axis first, or nothing."""
+    size = kernel.signature.required_local_size
+    return [size[axis] for axis in turned_axes(along) if size]
+
+
 def parts(out: Builder, size: Value, part: Value) -> Value:
     """How many it takes to cover the size."""
     return out.op("udiv", out.op("add nuw nsw", size, out.op("sub nuw nsw", part, 1)), part)
@@ -29,9 +39,9 @@ class Range:
 
     def __init__(self, kernel: Kernel, out: Builder, along: int) -> None:
         self._kernel, self._out = kernel, out
-        self._axes = [{0: along, along: 0}.get(axis, axis) for axis in range(3)]
+        self._axes = turned_axes(along)
         self.counts = self._load_triple(abi.GROUP_COUNT_OFFSET, 2**32 - 1)
-        required = [constant(I64, size) for size in kernel.signature.required_local_size]
+        required = [constant(I64, size) for size in required_size(kernel, along)]
         self._sizes = required or self._load_triple(abi.LOCAL_SIZE_OFFSET, abi.MAX_LOCAL_SIZE)
         if kernel.partial_axes:
             # A ragged range has its global size in place of its count of groups.

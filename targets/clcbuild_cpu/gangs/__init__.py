@@ -24,18 +24,19 @@ def add_gangs(
     module: Module, kernel: Kernel, item: Worker, vectors: Vectors, machine: Machine, tile: int | None
 ) -> list[Worker]:
     """Returns the workers that the kernel needs, the widest last. `tile` is from `tile_width`."""
+    original, axes = module.functions[item.name], directions.other_axes(kernel, has_tiles=tile is not None)
     try:
-        along, plan = directions.best(module, kernel, module.functions[item.name], vectors, machine)
-        workers = Forms(plan, kernel, replace(item, in_unison=plan.in_unison), tile).workers()
+        along, plan = directions.best(module, original, axes, vectors, machine)
+        module.add(items.turned(original, along))
+        workers = Forms(plan, kernel, replace(item, in_unison=plan.in_unison), tile).workers(along)
         if plan.in_unison and workers[-1].lanes == 1:
             plan.mark_item()
         for gang in (each for each in workers if each.lanes > 1):
             plan.widen(gang.name, gang.form)
         workers[-1].gains_from_avx512 = workers[-1].lanes > 1 and plan.gains_from_avx512()
     except Unsupported:
+        module.add(original)
         return [item]
     if workers[0].lanes > 1:
         del module.functions[item.name]
-    elif along:
-        module.add(items.turned(module.functions[item.name], along))
     return [replace(each, along=along) for each in workers]

@@ -13,7 +13,7 @@ from clcbuild.signatures import Kernel
 from clcbuild_cpu.gangs.plan import Plan
 from clcbuild_cpu.gangs.steps import Unsupported
 from clcbuild_cpu.gangs.widths import NARROWEST
-from clcbuild_cpu.ranges import joins_groups
+from clcbuild_cpu.ranges import joins_groups, required_size
 from clcbuild_cpu.scratch import MARGIN, Scratch
 from clcbuild_cpu.workers import Form, Worker
 
@@ -57,9 +57,9 @@ class Forms:
         self._plan, self._kernel, self._item, self._tile = plan, kernel, item, tile
         self._best = plan.best_width()
 
-    def workers(self) -> list[Worker]:
+    def workers(self, along: int) -> list[Worker]:
         """A launch takes the last that suits it."""
-        if required := self._kernel.signature.required_local_size:
+        if required := required_size(self._kernel, along):
             return [self._for_size(*required)]
         if self._tile is not None:
             return list(filter(None, self._for_tiles(self._tile)))

@@ -99,7 +99,7 @@ class _Kernel:
         self._starts += ["y", "(min(y, 60) * (q % 8) + x)", "(y % 64 * 4 + x)", "(x + z - y)"] * self.has_rows
         is_fixed = self.has_rows and chance.random() < (0.7 if self.is_grouped else 0.3)
         self.required = (*self._pick(_NARROW), 1)[:3] if is_fixed else ()
-        self.is_by_columns = self.has_rows and not self.is_grouped and chance.random() < 0.5
+        self.is_by_columns = self.has_rows and chance.random() < 0.4
 
     def _fill(self, form, depth=1):
         def part(match):

@@ -120,16 +120,14 @@ def test_varying_values_become_vectors_and_shared_ones_stay_scalar():
     assert [each.operands[0] for each in gang.find("store") if each.align == 1] == [maximum.result]
 
 
-@pytest.mark.parametrize(
-    ("test", "otherwise"), [("ult i32 %local.x, %n", "clc.store.4"), ("eq i32 %held, 0", "llvm.masked.store")]
-)
-def test_consecutive_addresses_make_one_store_if_all_lanes_run(test, otherwise):
+@pytest.mark.parametrize("test", ["ult i32 %local.x, %n", "eq i32 %held, 0"])
+def test_consecutive_addresses_make_one_store_which_is_masked_unless_all_lanes_run(test):
     start = "%square = mul i32 %local.x, %local.x", "%held = and i32 %square, 8", f"%wanted = icmp {test}"
     store = "%x = zext i32 %local.x to i64", "%at = getelementptr i32, ptr %p, i64 %x", "store i32 %n, ptr %at"
     unit = item(*start, "br i1 %wanted, label %then, label %join", "then:", *store, "br label %join", "join:")
     gang = widened(unit)
     assert [each.operands[0].type for each in gang.find("store") if each.align == 1] == ["<16 x i32>"]
-    assert [each.callee.startswith(otherwise) for each in gang.find("@clc.store*", "@llvm.masked*")] == [True]
+    assert [each.callee.startswith("llvm.masked.store") for each in gang.find("@clc.store*", "@llvm.masked*")] == [True]
 
 
 @pytest.mark.parametrize(

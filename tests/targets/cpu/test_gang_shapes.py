@@ -38,6 +38,18 @@ COUNT(odd, SIZE(3, 5, 1), rounds)
   }
 ACROSS(along_x, 2, 1, 0) ACROSS(along_y, 2, 0, 1) ACROSS(along_z, 0, 1, 2)
 
+kernel void only_y(global int *out, int pitch) { out[Y * pitch] = Y; }
+
+#define FLIP(NAME, ATTRIBUTE) \
+  kernel ATTRIBUTE void NAME(global int *out, global const int *in, int columns) { \
+    local int tile[16][16]; \
+    int row = get_local_id(0), column = get_local_id(1); \
+    tile[row][column] = in[X * columns + Y] + get_group_id(0); \
+    barrier(CLK_LOCAL_MEM_FENCE); \
+    out[X * columns + Y] = tile[get_local_size(0) - 1 - row][column]; \
+  }
+FLIP(flip, ) FLIP(flip_fixed, SIZE(4, 16, 1))
+
 #define TURN(NAME, SIDE) \
   kernel void NAME(global int *out, global const int *in, int width, int height) { \
     local int tile[SIDE][SIDE + 1]; \
@@ -116,6 +128,23 @@ def test_gangs_lie_along_the_axis_that_memory_runs_along(program, name, axes):
             x, y, z = np.indices(size) + np.reshape(offset, (3, 1, 1, 1))
             expected = (x + 1000 * y + 1000000 * z + size[0]).astype(np.int32)
             assert_array_equal(out, expected.transpose(axes), f"{size} {local} {offset}")
+
+
+@pytest.mark.parametrize(
+    ("name", "local"), [("flip", (16, 16)), ("flip", (5, 1)), ("flip", (3, 8)), ("flip_fixed", (4, 16))]
+)
+def test_groups_keep_their_shape_when_gangs_lie_along_y(program, name, local):
+    assert details(program[name])["along"] == 1
+    values = np.arange(6 * local[0] * local[1], dtype=np.int32).reshape(3, local[0], 2 * local[1])
+    out = np.zeros_like(values)
+    program[name](out, values, 2 * local[1], global_size=(3 * local[0], 2 * local[1]), local_size=local)
+    assert_array_equal(out, values[:, ::-1] + np.arange(3)[:, None, None])
+
+
+def test_a_kernel_that_reads_only_y_runs_a_ragged_range(program):
+    out = np.zeros(2 * 1009, np.int32)
+    program.only_y(out, 1, global_size=(1, 1009))
+    assert out.tolist() == [*range(1009), *[0] * 1009]
 
 
 @pytest.mark.parametrize(("side", "local"), [(4, 4), (8, 8), (8, 4), (8, 6)])
