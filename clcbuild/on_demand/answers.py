@@ -70,9 +70,8 @@ class Answers:
 
     def runtime(self) -> Answer:
         """The `digest` of the runtime with those."""
-        targets = list(self._registry.targets.values())
-        modules = map(str, manifests.added_modules(targets, targets).values())
-        return {"tools": [*self._tools(), *modules], "digest": manifests.runtime_digest(targets)}
+        tools = [*self._tools(), *self.installation()["modules"].values()]
+        return {"tools": tools, "digest": manifests.runtime_digest(list(self._registry.targets.values()))}
 
     def archs(self, kind: str, name: str) -> Answer:
         """The `archs` that a name stands for on a kind of device, or else a `problem`. No name means the default."""

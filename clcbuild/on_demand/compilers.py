@@ -20,14 +20,12 @@ from typing import Any
 
 from clcbuild.errors import BuildError
 from clcbuild.execution import distributions, limits
-from clcbuild.on_demand import READY
+from clcbuild.on_demand import READY, SECONDS_TO_TIDY
 from clcbuild.runtime import host
 
 Answer = dict[str, Any]
 
 _MAIN = "import gc; gc.disable(); from clcbuild.on_demand.server import main; main()"
-#: How long one that is told to end may take to remove its temporary files.
-_SECONDS_TO_TIDY = 1
 #: Each holds a copy of LLVM. One also spreads a long program over all cores.
 _MOST_PROCESSES = 4
 #: How the names start of the variables that its workers have from when they started.
@@ -74,7 +72,7 @@ class _Compiler:
             elif self.process.poll() is None:
                 os.killpg(self.process.pid, signal.SIGTERM)
                 try:
-                    self.process.wait(_SECONDS_TO_TIDY)
+                    self.process.wait(SECONDS_TO_TIDY)
                 except subprocess.TimeoutExpired:
                     os.killpg(self.process.pid, signal.SIGKILL)
 

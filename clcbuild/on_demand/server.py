@@ -18,7 +18,7 @@ from typing import IO, Any, NoReturn
 from clcbuild.codegen import jobs
 from clcbuild.errors import BuildError
 from clcbuild.execution import limits, supervisor
-from clcbuild.on_demand import READY
+from clcbuild.on_demand import READY, SECONDS_TO_TIDY
 from clcbuild.project.registry import Registry
 from clcbuild.workers import Supervisor, Workers
 
@@ -117,7 +117,7 @@ def _listen(requests: IO[bytes], questions: "queue.SimpleQueue[Any]") -> NoRetur
     finally:
         if sys.platform != "win32":
             os.killpg(0, signal.SIGTERM)
-            time.sleep(1)
+            time.sleep(SECONDS_TO_TIDY)
         os._exit(0)
 
 
