@@ -16,7 +16,7 @@ from clcbuild_cpu.gangs.flow import Flow
 from clcbuild_cpu.gangs.packing import PackedAccesses
 from clcbuild_cpu.gangs.preparing import simplified
 from clcbuild_cpu.gangs.stacking import StackedAccesses
-from clcbuild_cpu.gangs.steps import EACH, ONCE, PURE, Unsupported, read, without_repeats, without_unused
+from clcbuild_cpu.gangs.steps import EACH, ONCE, PURE, Code, Unsupported, read, without_repeats, without_unused
 from clcbuild_cpu.gangs.strides import Strides
 from clcbuild_cpu.gangs.widening import Widener
 from clcbuild_cpu.gangs.writer import Writer
@@ -51,8 +51,7 @@ class Plan:
         self._room = widths.AVX512 if vectors.is_avx512 else widths.USUAL
         split = fission.split_loops(scalars, self._room.register_bytes // self._room.split_lanes)
         self._has_split_loop = split is not scalars
-        self._flow = flow = Flow(code := without_unused(split))
-        hoisting.hoist_loads(flow)
+        self._flow = flow = _flow_of(code := without_unused(split))
         everything = [(label, each) for label, block in flow.code.items() for each in block]
         if len(everything) > _MOST_INSTRUCTIONS:
             raise Unsupported("it is too large")
@@ -65,8 +64,6 @@ class Plan:
         if widths.NARROWEST * self._private_bytes > _MOST_PRIVATE_BYTES:
             raise Unsupported("it has large private arrays")
         self.has_barriers, self.at_any_cost = bool(unison.barrier_blocks(flow)), vectors.at_any_cost
-        self._common = unison.common_phis(flow) if self.has_barriers else None
-        self.in_unison = self._common is not None
         self.has_loops = bool(flow.headers)
         self.is_small = len(everything) <= widths.USUAL.most_steps[widths.WIDEST]
         self._accesses = functools.cache(self._analyse)
@@ -74,10 +71,10 @@ class Plan:
         walking = unrolling.unroll_walks(code, flow.headers, self._accesses(Form(widths.WIDEST)))
         self._has_walks = walking is not code
         if self._has_walks:
-            self._flow = Flow(without_unused(walking))
-            hoisting.hoist_loads(self._flow)
+            self._flow = _flow_of(without_unused(walking))
             self._accesses.cache_clear()
-            self._common = unison.common_phis(self._flow) if self.in_unison else None
+        self._common = unison.common_phis(self._flow) if self.has_barriers else None
+        self.in_unison = self._common is not None
 
     def _analyse(self, form: Form) -> Accesses:
         strides = Strides(self._flow, form.lanes, self._sizes, form.rows, is_packed=form.is_packed)
@@ -145,6 +142,11 @@ class Plan:
         out = Writer(form.lanes, self._source, form.rows, has_mask_registers=self._vectors.is_avx512)
         widener = Widener(self._module, out, self._flow, self._accesses(form), self._vectors, self._common or ())
         self._module.add(replace(self._item.with_attributes(_ALIGNED_STACK).with_blocks(widener.write()), name=name))
+
+
+def _flow_of(code: Code) -> Flow:
+    hoisting.hoist_loads(flow := Flow(code))
+    return flow
 
 
 def _writes_late(flow: Flow, strides: Strides) -> bool:
