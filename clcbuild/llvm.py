@@ -51,9 +51,14 @@ class Machine:
         """False without optimisation, and in a job that is tried again after LLVM crashed."""
         return self.level > 0 and what not in self._skipped
 
+    def skip(self, *vectorisers: Literal["statements", "loops"]) -> None:
+        """Have `optimise` leave these out."""
+        self._skipped = (*self._skipped, *vectorisers)
+
     def economise(self, *skipped: Literal["statements", "loops"]) -> None:
         """Have `optimise` run LLVM's short pipeline, `-O1`, and without these vectorisers."""
-        self.level, self._skipped = min(self.level, 1), (*self._skipped, *skipped)
+        self.level = min(self.level, 1)
+        self.skip(*skipped)
 
     def parse(self, source: Module | str | bytes) -> NativeModule:
         """Read IR text or bitcode."""

@@ -23,30 +23,37 @@ _CASTS = ("sext", "zext", "trunc")
 _Hide = Callable[[Value, Builder], Value]
 
 
-def cut(
-    module: Module, boundary: Sequence[Instruction] = (), hide: Callable[[Value, Builder], Value] | None = None
-) -> list[str]:
-    """Put `boundary` between the stretches of each long block. Returns the functions that had one.
+def longest(module: Module) -> int:
+    """The instructions of its longest block, or 0 if that is too short to be cut."""
+    return max(map(_longest, module.functions.values()), default=0)
 
-    `hide` copies an `i32` so that the back end does not know it. With that, each stretch of optimised IR makes its
-    addresses from copies of its own.
+
+def _longest(function: Function) -> int:
+    most = max(map(len, function.blocks_reading().values())) if function.size > _LONG else 0
+    return most if most > _LONG else 0
+
+
+def cut(module: Module, hide: Callable[[Value, Builder], Value], boundary: Sequence[Instruction] = ()) -> list[str]:
+    """Put `boundary` between the stretches of optimised IR's long blocks. Returns the functions that had one.
+
+    `hide` copies an `i32` so that the back end does not know it. With that, each stretch makes its addresses from
+    copies of its own.
     """
-    large = (each for each in module.functions.values() if each.size > _LONG)
-    chosen = [each for each in large if max(map(len, each.blocks_reading().values())) > _LONG]
+    chosen = list(filter(_longest, module.functions.values()))
     for function in chosen:
         module.add(_with_stretches(function, boundary, hide))
     return [function.name for function in chosen]
 
 
-def _with_stretches(function: Function, boundary: Sequence[Instruction], hide: _Hide | None) -> Function:
-    blocks, out = function.blocks if hide else function.blocks_reading(), Builder(function)
+def _with_stretches(function: Function, boundary: Sequence[Instruction], hide: _Hide) -> Function:
+    blocks, out = function.blocks, Builder(function)
     for label, block in blocks.items():
         if len(block) > _LONG:
             first = sum(each.op == "phi" for each in block) + _STRETCH
             blocks[label] = block[:first]
             for start in range(first, len(block), _STRETCH):
                 stretch = block[start : start + _STRETCH]
-                blocks[label] += [*boundary, *(_with_copies(stretch, start, hide, out) if hide else stretch)]
+                blocks[label] += [*boundary, *_with_copies(stretch, start, hide, out)]
     return function.with_blocks(blocks)
 
 

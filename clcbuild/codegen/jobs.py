@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 # The machine names the processor instead, so that one module can serve several.
 # `norecurse` is clang's assumption for all of OpenCL C; the optimiser infers it where it is true.
 _DROPPED_ATTRIBUTES = ('"target-cpu"', '"target-features"', "norecurse")
-
+#: The instructions of a block. The vectoriser of statements takes the square of their number.
+_MOST_VECTORISED = 10_000
 
 #: For each attempt at a piece, the vectorisers that it skips. They are where most of LLVM's assertions fail.
 ATTEMPTS = ((), ("statements",), ("statements", "loops", "work-items"))
@@ -38,6 +39,7 @@ def optimise(
     skipped: tuple[str, ...] = (),
 ) -> Optimised:
     """Link a program, which is the first unit, with its built-ins; add the entry points; optimise."""
+    from clcbuild import stretches
     from clcbuild.codegen import aliasing, context, grouping, subscripts, unset_values, writes
     from clcbuild.ir import Module
     from clcbuild.llvm import Machine
@@ -57,6 +59,8 @@ def optimise(
     for kernel in (each for each in kernels if each.partial_axes):
         details[kernel.signature.name] = {**details.get(kernel.signature.name, {}), "partial_axes": kernel.partial_axes}
     subscripts.freeze(lowered.module)
+    if stretches.longest(lowered.module) > _MOST_VECTORISED:
+        machine.skip("statements")
     with machine.parse(lowered.module) as native:
         native.verify()
         machine.optimise(native)

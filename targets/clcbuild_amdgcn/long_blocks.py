@@ -16,5 +16,5 @@ _BOUNDARY = Instruction("call", (constant(I32, 0),), callee="llvm.amdgcn.sched.b
 
 def divide(module: Module) -> None:
     """Put boundaries, which the scheduler moves nothing across, into the long blocks of optimised IR."""
-    for name in stretches.cut(module, [_BOUNDARY], hidden):
+    for name in stretches.cut(module, hidden, [_BOUNDARY]):
         module.add(module.functions[name].with_attributes(MARK))

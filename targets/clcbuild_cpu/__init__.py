@@ -99,12 +99,12 @@ class Cpu(Target):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_cpu import line_tables
+        from clcbuild_cpu import line_tables, long_blocks
 
-        if not self.line_info:
-            return module
-        line_tables.attach(located := Module.parse(str(module)))
-        return machine.parse(located)
+        was_divided = long_blocks.divide(refined := Module.parse(str(module)))
+        if self.line_info:
+            line_tables.attach(refined)
+        return machine.parse(refined) if was_divided or self.line_info else module
 
     def emit(self, module: NativeModule, machine: Machine) -> bytes:
         return self.join([self.emit_piece(module, machine)], machine.arch)

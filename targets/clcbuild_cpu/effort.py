@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from clcbuild import stretches
-from clcbuild.ir import Function, Instruction, Module
+from clcbuild.ir import Function, Module
 from clcbuild.llvm import Machine
 from clcbuild_cpu import loop_hints
 from clcbuild_cpu.workers import Worker
@@ -56,11 +55,6 @@ def plan_loops(module: Module, kernels: Sequence[Sequence[Worker]], machine: Mac
 def _without_remainders(module: Module, item: Function) -> Function:
     """Unrolled, a loop of unknown length is two loops. If that depends on data, both ends are guessed wrongly."""
     return loop_hints.hinted(module, item, lambda has_hints, _: None if has_hints else loop_hints.NO_REMAINDER) or item
-
-
-def cut_long_blocks(module: Module) -> None:
-    """Such a fence is no instruction, but the scheduler does not look past it."""
-    stretches.cut(module, [Instruction("fence", scope="singlethread", orderings=("acq_rel",))])
 
 
 def economise(machine: Machine, kernels: Sequence[Sequence[Worker]]) -> None:

@@ -104,7 +104,6 @@ def lower(
         own["scratch"] = groups.add_exported(module, kernel, workers[kernel])
         own["barriers"], own["lanes"] = len(workers[kernel][0].stops.urgencies), workers[kernel][-1].lanes
         own["along"] = workers[kernel][-1].along
-    effort.cut_long_blocks(module)
     conversions.expand(module)
     denormals.flush_where_asked(module, machine.arch)
     address_spaces.check_all_answered(module)

@@ -105,7 +105,7 @@ class Nvptx(GpuTarget):
         refined = members.fill_in(refined, machine)
         if machine.arch.cpu == "sm_50":
             division.round_roots(refined)
-        stretches.cut(refined, hide=indexing.opaque)
+        stretches.cut(refined, indexing.opaque)
         self.work_around(refined, machine)
         return machine.parse(refined)
 

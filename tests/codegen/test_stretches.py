@@ -26,3 +26,14 @@ def test_a_kernel_of_many_accesses_keeps_their_places_and_order(build_each):
         expected[row + 1] += expected[row] ^ np.uint32(row)
     kernel(values, 70, global_size=70)
     assert_array_equal(values, expected)
+
+
+def test_a_long_block_is_divided_on_the_cpu_with_source_lines_too(build):
+    lines = "".join(f"x = x * 3 + (x >> {step % 7 + 1});\n" for step in range(1000))
+    source = f"kernel void k(global uint *p) {{ p += get_global_id(0); uint x = *p;\n{lines} *p = x; }}"
+    kernel = build(source, options=["-g"]).k
+    expected = (values := np.arange(40, dtype=np.uint32)).copy()
+    for step in range(1000):
+        expected = expected * 3 + (expected >> step % 7 + 1)
+    kernel(values, global_size=40)
+    assert_array_equal(values, expected)
