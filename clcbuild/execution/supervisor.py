@@ -16,7 +16,7 @@ from clcbuild.execution import limits
 
 #: What nearly every job imports.
 _PASSES = ("aliasing", "bfloat", "context", "grouping", "printf", "subscripts", "unset_values", "writes")
-_PRELOADED = ("llvm", "gpu", *(f"codegen.{name}" for name in ("jobs", *_PASSES)))
+_PRELOADED = ("llvm", "gpu", "stretches", *(f"codegen.{name}" for name in ("jobs", *_PASSES)))
 
 
 def main() -> NoReturn:

@@ -70,7 +70,8 @@ class Answers:
 
     def runtime(self) -> Answer:
         """The `digest` of the runtime with those."""
-        tools = [*self._tools(), *self.installation()["modules"].values()]
+        installation = self.installation()
+        tools = [*installation["tools"], *installation["modules"].values()]
         return {"tools": tools, "digest": manifests.runtime_digest(list(self._registry.targets.values()))}
 
     def archs(self, kind: str, name: str) -> Answer:

@@ -102,7 +102,7 @@ class _SharedLaunch:
     def __init__(self, take_turn: Callable[[object, bool], object], first: int, end: int) -> None:
         """`take_turn` takes the address of the progress, and whether the thread is a helper."""
         self._take_turn, self._end = take_turn, end
-        self._progress = _Progress(first, first, 0, 0, 0, _latest.value + 1, ctypes.addressof(_latest))
+        self._progress = _Progress(first, first, number=_latest.value + 1, latest=ctypes.addressof(_latest))
         self._working: list[threading.Lock] = []
 
     def complete(self) -> float:

@@ -70,6 +70,11 @@ class Access(NamedTuple):
         """Of one component."""
         return _size(self.values[0])
 
+    @property
+    def runs_up(self) -> bool:
+        """Whether each lane's values directly follow those of the lane before."""
+        return self.shape is Shape.WINDOW and self.stride == len(self.values) * self.size
+
 
 def _size(value: Value) -> int:
     return bits(value.type) // 8

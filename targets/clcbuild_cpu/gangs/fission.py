@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from clcbuild.ir import Value, affixed
-from clcbuild_cpu.gangs.steps import OPAQUE, Code, Step, renamed
+from clcbuild_cpu.gangs.steps import Code, Step, is_reading_loop, made_from, renamed
 
 _FULL, _OVERFULL = 0.5, 0.75
 """The share of the registers that the sums of one part may fill, and from which a loop is worth splitting."""
@@ -24,11 +24,11 @@ def split_loops(code: Code, lane_bytes: int) -> Code:
     """
     for label in list(code):
         block = code[label]
-        if label in block[-1].labels and not any(each.op == "store" or each.op in OPAQUE for each in block):
+        if is_reading_loop(label, block):
             outside = {value for other in code if other != label for each in code[other] for value in each.operands}
             wanted = [value for each in block for value in each.results if value in outside]
             parts = _parts(block, wanted, lane_bytes)
-            if len(parts) > 1 and len(set(block[-1].labels)) == len(block[0].labels) == 2:
+            if len(parts) > 1:
                 code = _in_sequence(code, label, parts)
     return code
 
@@ -37,12 +37,7 @@ def _parts(block: list[Step], wanted: list[Value], lane_bytes: int) -> list[list
     sources = {value: each for each in block for value in each.results}
 
     def needed(values: Iterable[Value]) -> set[Value]:
-        found, pending = set(), [*values, *block[-1].operands]
-        while pending:
-            if (value := pending.pop()) in sources and value not in found:
-                found.add(value)
-                pending += sources[value].operands
-        return {each for each in found if each.type.kind == "float"}
+        return {each for each in made_from([*values, *block[-1].operands], sources) if each.type.kind == "float"}
 
     def carried(values: Iterable[Value]) -> int:
         return sum(each.type.bits // 8 for each in needed(values) if sources[each].op == "phi")

@@ -75,12 +75,13 @@ class Forms:
     def _left_over(self, row: Worker, other: Worker) -> tuple[int, ...]:
         lanes, (alone, together) = row.lanes, self._plan.costs(row.form)
         each = self._per_item(other) if other.lanes > 1 else alone
+        partial = self._plan.partial_cost(row.form)
 
         def cheapest(width: int) -> int:
             rest = width % lanes
             if other.lanes > 1 and width < lanes:  # Whole rows may well adjoin.
                 return rest
-            options = {0: self._plan.partial_cost(row.form), rest: rest * each}
+            options = {0: partial, rest: rest * each}
             if lanes == 2 * _TILE and rest >= _TILE:  # Such a gang stores its first half quickly.
                 options[rest - _TILE] = together + (rest - _TILE) * each
             return min(options, key=options.__getitem__)

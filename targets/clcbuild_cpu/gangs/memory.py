@@ -22,15 +22,11 @@ _PAGE = 4096
 _PRIVATE, _GLOBAL, _CONSTANT, _LOCAL = range(4)
 
 _Action = Callable[[], Value | None]
-_Way = tuple[list[Callable[[], Value]], _Action]
-
-
-def _runs_up(access: Access) -> bool:
-    return access.shape is Shape.WINDOW and access.stride == len(access.values) * access.size
+Way = tuple[list[Callable[[], Value]], _Action]
 
 
 def _is_consecutive(access: Access, line: Line | None) -> Value:
-    return line.even if line and _runs_up(access) else constant(I1, False)
+    return line.even if line and access.runs_up else constant(I1, False)
 
 
 class Memory:
@@ -67,11 +63,16 @@ class Memory:
 
             ways.append(([lambda: out.op("icmp ne", gap, 0)], woven))
         everything = out.choose(*ways, ([], lambda: self._scattered.load(access, mask, _is_consecutive(access, line))))
+        self._define(access, everything)
+
+    def _define(self, access: Access, everything: Value | None) -> None:
+        """A load's results, from their vectors end to end."""
         assert everything
+        out = self._out
         for component, result in enumerate(access.values):
             out.vectors[result] = out.shuffle(range(component * out.lanes, (component + 1) * out.lanes), everything)
 
-    def _quick_loads(self, access: Access, mask: Mask, line: Line) -> list[_Way]:
+    def _quick_loads(self, access: Access, mask: Mask, line: Line) -> list[Way]:
         """Each gives the components' vectors, end to end."""
         out, scalar, count, (start, pitch, even) = self._out, access.values[0].type, len(access.values), line
 
@@ -98,7 +99,7 @@ class Memory:
             return [*self._if_consecutive(access, pitch, is_safe, window), ([lambda: is_safe], spaced)]
         return [([lambda: is_safe, *[is_within_a_page] * (self._may_overread(access) and is_safe != even)], window)]
 
-    def _near_loads(self, access: Access, mask: Mask) -> list[_Way]:
+    def _near_loads(self, access: Access, mask: Mask) -> list[Way]:
         """Each eight lanes pick from the eight elements that start at the first one's."""
         out, address, firsts = self._out, access.address, range(0, self._out.lanes, 8)
         if access.shape is not Shape.NEAR or not self._may_overread(access):
@@ -175,7 +176,7 @@ class Memory:
 
         out.choose(([lambda: out.op("xor", fit, True)], apart), ([], woven))
 
-    def _quick_stores(self, access: Access, mask: Mask, line: Line) -> list[_Way]:
+    def _quick_stores(self, access: Access, mask: Mask, line: Line) -> list[Way]:
         out, scalar, count, (start, pitch, even) = self._out, access.values[0].type, len(access.values), line
         elements = layouts.elements(out, [self._in_order(access, out.vector(each)) for each in access.values])
 
@@ -214,14 +215,14 @@ class Memory:
             return [*self._if_consecutive(access, pitch, is_safe, whole), ([lambda: is_safe], spaced)]
         if is_private:
             return [([lambda: even], whole if mask.is_alone else blend)]
-        is_worth_masking = self._vectors.is_x86 and access.size >= 4 and (mask.is_ragged or _runs_up(access))
+        is_worth_masking = self._vectors.is_x86 and access.size >= 4 and (mask.is_ragged or access.runs_up)
         partly = [blend] if self._has_room(access) else [masked] * is_worth_masking
         # Many rows are a multiple of 16, and not of 32.
-        has_halves = out.lanes == 32 and _runs_up(access) and not (mask.is_ragged or self._has_room(access))
-        halves: list[_Way] = [([lambda: out.all_of(even, out.op("icmp eq", mask.word, 0xFFFF))], half)] * has_halves
+        has_halves = out.lanes == 32 and access.runs_up and not (mask.is_ragged or self._has_room(access))
+        halves: list[Way] = [([lambda: out.all_of(even, out.op("icmp eq", mask.word, 0xFFFF))], half)] * has_halves
         return [([lambda: is_safe], whole), *halves, *(([lambda: even], each) for each in partly)]
 
-    def _if_consecutive(self, access: Access, pitch: Value, is_safe: Value, action: _Action) -> list[_Way]:
+    def _if_consecutive(self, access: Access, pitch: Value, is_safe: Value, action: _Action) -> list[Way]:
         """A pitch is often an argument for which most callers give 1."""
         if access.shape is not Shape.PITCHED or abs(access.address.varying[0].scale) > access.stride:
             return []

@@ -89,7 +89,7 @@ class Plan:
         return self._width(self._room if self.has_loops else widths.USUAL)
 
     def gains_from_avx512(self) -> bool:
-        if not self._vectors.is_x86:
+        if not self._vectors.is_x86 or self._vectors.is_avx512:
             return False
         is_wider = self._has_split_loop or (self.has_loops and self._width(widths.AVX512) > self.best_width())
         return is_wider or any(map(interleaving.has_long_run, self._flow.code.values()))

@@ -12,13 +12,12 @@ from clcbuild import ir
 from clcbuild.ir import I1, I8, I32, Value, constant
 from clcbuild_cpu.gangs.accesses import Access, Accesses, Shape
 from clcbuild_cpu.gangs.addresses import Address
-from clcbuild_cpu.gangs.memory import Memory
+from clcbuild_cpu.gangs.memory import Memory, Way
 from clcbuild_cpu.gangs.pitches import Line
 from clcbuild_cpu.gangs.steps import Step
 from clcbuild_cpu.gangs.writer import TRUE, Mask, Progression, Writer
 
-_Way = tuple[list[Callable[[], Value]], Callable[[], Value | None]]
-_Quick = Callable[[Access, Mask, Line], list[_Way]]
+_Quick = Callable[[Access, Mask, Line], list[Way]]
 _Join = Callable[[Sequence[Value | None]], Value | None]
 
 
@@ -51,9 +50,7 @@ class StackedMemory(Memory):
             *self._ways(access, mask, lines, self._quick_loads, joined),
             ([], lambda: self._scattered.load(access, mask, self._is_in_eights(access, lines))),
         )
-        assert everything
-        for at, result in enumerate(access.values):
-            out.vectors[result] = out.shuffle(range(at * out.lanes, (at + 1) * out.lanes), everything)
+        self._define(access, everything)
 
     def _store(self, access: Access, mask: Mask) -> None:
         if not _goes_by_rows(access):
@@ -69,15 +66,15 @@ class StackedMemory(Memory):
         lines = filter(None, self._out.by_rows([partial(self._line, access)] * rows))
         return [each._replace(even=_frozen(each.even, self._out)) for each in lines]
 
-    def _ways(self, access: Access, mask: Mask, lines: Sequence[Line], quick: _Quick, join: _Join) -> list[_Way]:
+    def _ways(self, access: Access, mask: Mask, lines: Sequence[Line], quick: _Quick, join: _Join) -> list[Way]:
         """Those that all the rows take together: a narrow gang's for every lane, and then its last resort."""
         out, width = self._out, self._accesses.strides.width
 
-        def for_rows(rows: Iterable[tuple[Value, Line]]) -> list[tuple[_Way, ...]]:
+        def for_rows(rows: Iterable[tuple[Value, Line]]) -> list[tuple[Way, ...]]:
             own = out.by_rows([partial(quick, access, mask._replace(word=word), line) for word, line in rows])
             return list(zip(*own, strict=True))
 
-        def together(ways: Sequence[_Way], given: Value, which: int) -> _Way:
+        def together(ways: Sequence[Way], given: Value, which: int) -> Way:
             conditions, actions = [each[0][which] for each in ways], [each[1] for each in ways]
             return [lambda: out.all_of(given, *out.by_rows(conditions))], lambda: join(out.by_rows(actions))
 
@@ -103,8 +100,7 @@ class StackedMemory(Memory):
         return out.op("select", is_idle, (1 << width) - 1, word), line._replace(base=start)
 
     def _is_in_eights(self, access: Access, lines: Sequence[Line]) -> Value:
-        is_dense = access.shape is Shape.WINDOW and access.stride == len(access.values) * access.size
-        if not is_dense or self._accesses.strides.width < 8:
+        if not access.runs_up or self._accesses.strides.width < 8:
             return constant(I1, False)
         return self._out.all_of(*(each.even for each in lines))
 

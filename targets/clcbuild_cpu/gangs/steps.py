@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from clcbuild.entry import LOCAL_POINTER
@@ -115,6 +115,22 @@ def bits(scalar: Type) -> int:
 
 def renamed(value: Value, prefix: str) -> Value:
     return Value(value.type, f"%{affixed(value.text[1:], prefix)}")
+
+
+def is_reading_loop(label: str, block: list[Step]) -> bool:
+    """Whether the block is a whole loop, with one way in and one way out, that writes nothing."""
+    is_loop = label in block[-1].labels and len(set(block[-1].labels)) == len(block[0].labels) == 2
+    return is_loop and not any(each.op == "store" or each.op in OPAQUE for each in block)
+
+
+def made_from(values: Iterable[Value], sources: Mapping[Value, Step]) -> set[Value]:
+    """Those of `sources` that are among the values, or that they depend on."""
+    found, pending = set[Value](), list(values)
+    while pending:
+        if (value := pending.pop()) in sources and value not in found:
+            found.add(value)
+            pending += sources[value].operands
+    return found
 
 
 def read(function: Function, kind_of_call: Callable[[str], str]) -> Code:

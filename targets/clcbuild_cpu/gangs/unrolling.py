@@ -11,7 +11,7 @@ from dataclasses import replace
 from clcbuild.ir import I1, Instruction, Value, affixed, constant
 from clcbuild_cpu.gangs.accesses import Accesses, Shape
 from clcbuild_cpu.gangs.choices import is_cheap
-from clcbuild_cpu.gangs.steps import MOST_COMPONENTS, OPAQUE, Code, Step, renamed, without_repeats
+from clcbuild_cpu.gangs.steps import MOST_COMPONENTS, Code, Step, is_reading_loop, made_from, renamed, without_repeats
 
 _MOST_STEPS = 60
 """Of a loop, which is written five times."""
@@ -21,10 +21,8 @@ def unroll_walks(code: Code, headers: Iterable[str], accesses: Accesses) -> Code
     """Only loops of one block that write nothing, and that the lanes leave together."""
     for label in headers:
         block = (straight := _straightened(code, label))[label]
-        is_simple = label in block[-1].labels and len(set(block[-1].labels)) == len(block[0].labels) == 2
-        if not is_simple or len(block) > _MOST_STEPS or any(map(accesses.strides.varies, block[-1].operands)):
-            continue
-        if not any(each.op == "store" or each.op in OPAQUE for each in block):
+        is_uniform = not any(map(accesses.strides.varies, block[-1].operands))
+        if is_reading_loop(label, block) and is_uniform and len(block) <= _MOST_STEPS:
             walks = any(_walks(each, block, label, accesses) for each in accesses.code[label] if each.op == "load")
             if walks and all(each.op == "phi" or is_cheap(each) for each in _deciding(block)):
                 code = without_repeats(_unrolled(straight, label))
@@ -64,11 +62,7 @@ def _walks(load: Step, block: list[Step], label: str, accesses: Accesses) -> boo
 def _deciding(block: list[Step]) -> list[Step]:
     """The steps that the loop's end depends on, in any turn."""
     sources = {value: each for each in block for value in each.results}
-    found, pending = set[Value](), list(block[-1].operands)
-    while pending:
-        if (value := pending.pop()) in sources and value not in found:
-            found.add(value)
-            pending += sources[value].operands
+    found = made_from(block[-1].operands, sources)
     return [each for each in block if not found.isdisjoint(each.results)]
 
 
