@@ -145,9 +145,8 @@ def _parameters(
             pointer = f"(*{restrict}{name})[{extents}" if bracket else f"*{restrict}{name}"
             declaration = " ".join([_SPACES[space], *words, pointee, pointer])
             kind = abi.LOCAL if space == "3" else abi.BUFFER
-            yield abi.Parameter(
-                name, kind, declaration, element, width, align=parameter.align or 1, writable="const" not in words
-            )
+            align = max(parameter.align, _item_size(base))
+            yield abi.Parameter(name, kind, declaration, element, width, align=align, writable="const" not in words)
         elif access != "none":
             declaration = f"__{access} {spelled} {name}"
             yield abi.Parameter(name, abi.IMAGE, declaration, base, writable=access != "read_only")
@@ -164,6 +163,12 @@ def _parameters(
             yield number
         else:
             raise BuildError(f"a kernel cannot take the parameter '{spelled} {name}'")
+
+
+def _item_size(pointer: str) -> int:
+    """Of the numbers or vectors that it points to, or 1. They are aligned to that; clang for AArch64 stops at 16."""
+    element, width = _element(re.sub(r"\[\d*\]|\*$", "", pointer))
+    return abi.Parameter("", abi.NUMBER, "", element, width).layout()[1] if element else 1
 
 
 def _element(base: str) -> tuple[str, int]:

@@ -16,7 +16,7 @@ from clcbuild.project import freshness
 from clcbuild.project.plan import Variant
 from clcbuild.project.registry import Registry
 from clcbuild.runtime.abi import Signature
-from clcbuild.runtime.variants import common_signature
+from clcbuild.runtime.variants import common_signature, disagreement
 from clcbuild.target import Target
 
 
@@ -45,11 +45,8 @@ def signatures(built: Built) -> dict[str, Signature]:
             elif not _must_agree(binary.spec.target):
                 merged[signature.name] = first.as_declared(), owner
             else:
-                raise BuildError(
-                    f"{built.variant}: the kernel {signature.name!r} must have one signature, but has\n"
-                    f"  {first.declaration()} for {owner.spec} and\n"
-                    f"  {signature.declaration()} for {binary.spec}"
-                )
+                problem = disagreement(first, f" for {owner.spec}", signature, f" for {binary.spec}")
+                raise BuildError(f"{built.variant}: {problem}")
     return {name: _with_records(signature, built.records.get(name, ())) for name, (signature, _) in merged.items()}
 
 

@@ -12,7 +12,7 @@ from .abi import Signature
 from .binaries import Binary
 from .demand import Compiler
 from .errors import DeviceError
-from .variants import Variant, common_signature, signature_from
+from .variants import Variant, common_signature, disagreement, signature_from
 
 if TYPE_CHECKING:
     from .devices import Device, Devices
@@ -167,9 +167,6 @@ class DemandedVariant(Variant):
         known = self.revised.get(kernel) or self.signature(kernel)
         common = common_signature(known, found)
         if common is None:
-            raise DeviceError(
-                f"the kernel {kernel!r} must have one signature, but has\n  {known.declaration()} and\n"
-                f"  {found.declaration()} for {place}"
-            )
+            raise DeviceError(disagreement(known, "", found, f" for {place}"))
         if common != known:
             self.revised[kernel] = common

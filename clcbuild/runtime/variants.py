@@ -31,6 +31,20 @@ def common_signature(one: Signature, other: Signature) -> Signature | None:
     return one._replace(parameters=tuple(map(_common_parameter, one.parameters, other.parameters)))
 
 
+def disagreement(kernel: Signature, where: str, other: Signature, elsewhere: str) -> str:
+    """The message for two builds that have no `common_signature`. The places are such as " for cpu", or empty."""
+    pairs = zip(_without_findings(kernel).parameters, _without_findings(other).parameters, strict=False)
+    unseen = (
+        f"\nthe type of '{one.name}' differs between them"
+        for one, same in pairs
+        if one != same and one.declaration == same.declaration
+    )
+    return (
+        f"the kernel {kernel.name!r} must have one signature, but has\n"
+        f"  {kernel.declaration()}{where} and\n  {other.declaration()}{elsewhere}{''.join(unseen)}"
+    )
+
+
 def _common_parameter(one: Parameter, other: Parameter) -> Parameter:
     if one == other:
         return one

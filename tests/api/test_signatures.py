@@ -1,8 +1,10 @@
 """Reading kernels' signatures."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clcbuild.errors import BuildError
 from clcbuild.runtime import abi
 from support.projects import PTX
 
@@ -28,3 +30,24 @@ def test_a_signature_is_read_through_typedefs_and_qualifiers(build, parameters):
         (kinds.get(space, abi.BUFFER), scalar, width, bool(space) and "const" not in space)
         for space, scalar, width, _ in parameters
     ]
+
+
+_BOTH_PROCESSORS = ["cpu:x86-64", "cpu:aarch64"]
+_HOLDER = "template <class T> struct Holder {{ int a; T v {}; }}; kernel void k(int n, Holder<float8> held) {{}}"
+
+
+@pytest.mark.parametrize("targets", [["cpu:aarch64"], [*_BOTH_PROCESSORS, PTX]])
+def test_a_pointer_to_wide_vectors_has_their_size_as_its_alignment_on_any_arch(build, targets):
+    pointers = "global float8 *a, constant double16 *b, local long3 *c, global const int16 (*d)[2][3], global char3 *e"
+    signature = build(f"kernel void k({pointers}) {{}}", targets=targets).k.signature
+    assert [each.align for each in signature.parameters] == [32, 128, 32, 64, 4]
+
+
+def test_the_parameter_is_named_whose_type_differs_under_one_name(build):
+    with pytest.raises(BuildError, match=r"(?s)one signature.*the type of 'held' differs between them$"):
+        build(_HOLDER.format(""), std="CLC++2021", targets=_BOTH_PROCESSORS)
+
+
+def test_a_templates_wide_member_can_be_aligned_as_on_the_other_targets(build):
+    source = _HOLDER.format("__attribute__((aligned(sizeof(T))))")
+    assert build(source, std="CLC++2021", targets=_BOTH_PROCESSORS).k.signature.parameters[1].size == 64
