@@ -22,6 +22,7 @@ from clcbuild.frontend.lookups import read_file
 from clcbuild.ir import Module
 from clcbuild.options import CPP_STANDARD, CPP_SUFFIX
 from clcbuild.project.plan import Variant
+from clcbuild.runtime.abi import Signature
 from clcbuild.source import without_marks
 from clcbuild.target import Spec
 
@@ -122,9 +123,12 @@ class VariantIr:
         texts = {name: (content or b"").decode(errors="surrogateescape") for name, content in contents.items()}
         return texts | ({generated.reference: generated.text} if generated.reference else {})
 
-    def records(self, spec: Spec) -> dict[str, list[str]]:
-        """`layouts.read` for the program. It costs a run of clang, so it is only for kernels that take structs."""
-        return self._once(("records", spec), lambda: layouts.read(Module.parse(self._program(spec, *layouts.FLAGS).ir)))
+    def with_records(self, signature: Signature, spec: Spec) -> Signature:
+        """With the layouts of any structs that it takes. They cost a run of clang for the program."""
+        if not any(map(layouts.is_wanted, signature.parameters)):
+            return signature
+        read = self._once(("records", spec), lambda: layouts.read(Module.parse(self._program(spec, *layouts.FLAGS).ir)))
+        return layouts.recorded(signature, read.get(signature.name, ()))
 
     def program(self, spec: Spec) -> Compiled:
         return self._once(("program", spec), lambda: self._program(spec))

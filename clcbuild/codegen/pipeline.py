@@ -21,7 +21,6 @@ from clcbuild.execution.cache import Cache, digest
 from clcbuild.execution.progress import Progress
 from clcbuild.execution.shared_results import Once
 from clcbuild.execution.timings import Timings
-from clcbuild.frontend import layouts
 from clcbuild.frontend.arch_sharing import ArchTests, relative
 from clcbuild.frontend.compiler import Compiled, FrontEnd
 from clcbuild.identity import job_identity
@@ -60,8 +59,6 @@ class Built(NamedTuple):
     compiled: Sequence[Compiled]
     """The front end's results for the user's own files."""
     warnings: Sequence[str]
-    records: Mapping[str, Sequence[str]]
-    """For each kernel that needs them, what `Parameter.record` would be for each of its parameters."""
 
 
 class Pipeline:
@@ -115,7 +112,7 @@ class Pipeline:
         units = self.units(*self._settled([variant]))
         self._check([units], VariantIr.check, Progress(), Failures())
         warnings = {compiled.warnings: None for compiled in units.compiled if compiled.warnings}
-        return Built(variant, [], units.compiled, list(warnings), {})
+        return Built(variant, [], units.compiled, list(warnings))
 
     def run(self, plan: Sequence[Variant], form: str, progress: Progress | None = None) -> Iterator[Built]:
         """Build the variants, and yield them in order. Only a window of them is in memory.
@@ -255,11 +252,9 @@ class Pipeline:
             content = self._job(variant, timings.GENERATE, jobs.join, spec, contents) if joins else contents[0]
             used = spec.target.resources(content) if form == "binary" else {}
             spills = {kernel: figures["spills"] for kernel, figures in used.items() if figures.get("spills")}
-            signatures = tuple(signature for module in modules for signature in module.signatures)
+            signatures = tuple(units.with_records(each, shared) for module in modules for each in module.signatures)
             details = {name: each for module in modules for name, each in module.details.items()}
             binaries.append(Binary(spec, len(binaries), content, signatures, details, spills))
-        if spec == variant.specs[0] and form == "binary":
-            _records(units, binaries)  # While the other archs are being built.
         return binaries
 
     def _derive(self, units: VariantIr, spec: Spec, origins: Sequence[Binary]) -> list[Binary]:
@@ -314,16 +309,7 @@ def _finish(units: VariantIr, futures: Sequence[Future[list[Binary]]], failures:
     if failures:
         return None
     warnings = [*units.warnings(), *_spill_warnings(units.variant, binaries)]
-    return Built(units.variant, binaries, units.compiled, warnings, _records(units, binaries))
-
-
-def _records(units: VariantIr, binaries: Sequence[Binary]) -> dict[str, list[str]]:
-    """Each kernel's are those of the first arch that has it."""
-    found: dict[str, list[str]] = {}
-    for binary in binaries:
-        if any(each.name not in found and any(map(layouts.is_wanted, each.parameters)) for each in binary.signatures):
-            found = units.records(binary.spec.compiled) | found
-    return found
+    return Built(units.variant, binaries, units.compiled, warnings)
 
 
 def _spill_warnings(variant: Variant, binaries: Sequence[Binary]) -> Iterator[str]:

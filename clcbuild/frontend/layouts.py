@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from clcbuild.ir import Module, unquote
@@ -35,6 +35,13 @@ def read(module: Module) -> dict[str, list[str]]:
     reader = _Reader(module)
     described = (each for each in kernel_functions(module) if "dbg" in each.attachments)
     return {function.name: reader.parameters(function.attachments["dbg"]) for function in described}
+
+
+def recorded(signature: abi.Signature, records: Iterable[str]) -> abi.Signature:
+    """With these for its parameters. Run-time defines come last, and need none."""
+    pairs = zip(signature.parameters, records, strict=False)
+    own = tuple(each._replace(record=record) if is_wanted(each) else each for each, record in pairs)
+    return signature._replace(parameters=own + signature.parameters[len(own) :])
 
 
 class _Reader:

@@ -40,14 +40,21 @@ def signatures(built: Built) -> dict[str, Signature]:
     for binary in sorted(built.binaries, key=lambda binary: not _must_agree(binary.spec.target)):
         for signature in binary.signatures:
             first, owner = merged.setdefault(signature.name, (signature, binary))
-            if common := common_signature(first, signature):
+            if common := _common(first, signature, binary.spec.target):
                 merged[signature.name] = common, owner
             elif not _must_agree(binary.spec.target):
                 merged[signature.name] = first.as_declared(), owner
             else:
                 problem = disagreement(first, f" for {owner.spec}", signature, f" for {binary.spec}")
                 raise BuildError(f"{built.variant}: {problem}")
-    return {name: _with_records(signature, built.records.get(name, ())) for name, (signature, _) in merged.items()}
+    return {name: signature for name, (signature, _) in merged.items()}
+
+
+def _common(merged: Signature, signature: Signature, target: Target) -> Signature | None:
+    """The structs of a target that need not agree have no say in what calls may pass."""
+    if not _must_agree(target):
+        signature = layouts.recorded(signature, (each.record for each in merged.parameters))
+    return common_signature(merged, signature)
 
 
 def _must_agree(target: Target) -> bool:
@@ -58,17 +65,9 @@ def _must_agree(target: Target) -> bool:
 def _details(binary: Binary, signature: Signature, merged: Signature) -> Mapping[str, Any]:
     """A binary that need not agree says if its kernel has other parameters than those that calls are read with."""
     details = binary.details.get(signature.name, {})
-    if _must_agree(binary.spec.target) or common_signature(
-        signature, _with_records(merged, [""] * len(merged.parameters))
-    ):
+    if _must_agree(binary.spec.target) or _common(merged, signature, binary.spec.target):
         return details
     return {**details, "differs": True}
-
-
-def _with_records(signature: Signature, records: Sequence[str]) -> Signature:
-    pairs = zip(signature.parameters, records, strict=False)  # Run-time defines come last, and have none.
-    own = tuple(each._replace(record=record) if layouts.is_wanted(each) else each for each, record in pairs)
-    return signature._replace(parameters=own + signature.parameters[len(own) :])
 
 
 def family_entry(variants: Sequence[Variant], registry: Registry) -> dict[str, Any]:

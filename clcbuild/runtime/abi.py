@@ -52,6 +52,9 @@ GROUP_COUNT_OFFSET, LOCAL_SIZE_OFFSET, RAGGED_OFFSET = 32, 44, 56
 #: An address, then the fields that libclc/image/image.h explains.
 IMAGE_DESCRIPTOR = struct.Struct("<Q8I")
 
+#: The `Parameter.record` of a pointer to a struct that a kernel's archs lay out differently.
+VARYING_LAYOUT = '{"size": 0}'
+
 
 class Parameter(NamedTuple):
     """One parameter of a kernel."""

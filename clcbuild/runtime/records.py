@@ -23,12 +23,18 @@ from .arrays import SMALL_FLOAT_DTYPES, Array, added_element, scalar_name
 Layout = dict[str, Any]
 
 _PADDING, _ANYTHING = b" ", b"?"
+_BYTES = ("char", "uchar")
+_VARIES = "since its type's layout differs between archs"
 _SIZES = {name: struct.calcsize(f"<{code}") for name, code in abi.CODES.items()}
 _SMALL_FLOAT_LETTERS = dict(zip(abi.SMALL_FLOATS, "xyz", strict=True))
 
 
 def check(parameter: abi.Parameter, array: Array) -> None:
     """Raises TypeError, with a text that follows the argument's name."""
+    if parameter.record == abi.VARYING_LAYOUT:
+        if array.size and (array.record is not None or array.element not in _BYTES):
+            raise TypeError(f"must hold bytes, {_VARIES}; pass array.view(np.uint8) if they suit the device")
+        return
     whole = wanted = json.loads(parameter.record)
     while "of" in wanted:
         wanted = wanted["of"]
@@ -38,7 +44,7 @@ def check(parameter: abi.Parameter, array: Array) -> None:
         if _matches(wanted, given):
             return
         problem = f"must hold records of {_show_record(wanted)}, not of {_show_record(given)}"
-    elif not array.size or (is_struct and array.element in ("char", "uchar")):
+    elif not array.size or (is_struct and array.element in _BYTES):
         return
     elif not _consists_of(wanted, array):
         problem = (
@@ -173,6 +179,8 @@ def numpy_dtype(title: str, parameter: abi.Parameter) -> Any:
             return dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": layout["size"]})
         return dtype(_numpy_type(layout["scalar"]) if "scalar" in layout else f"V{layout['size']}")
 
+    if parameter.record == abi.VARYING_LAYOUT:
+        raise TypeError(f"{title}: '{parameter.declaration}' has no dtype, {_VARIES}")
     if parameter.record:
         return convert(json.loads(parameter.record), True)
     if parameter.element not in abi.CODES:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .abi import Parameter, Signature
+from .abi import BUFFER, VARYING_LAYOUT, Parameter, Signature
 from .binaries import Binary
 
 if TYPE_CHECKING:
@@ -26,17 +26,27 @@ def signature_from(values: Sequence[Any]) -> Signature:
 
 def common_signature(one: Signature, other: Signature) -> Signature | None:
     """What holds for two builds of a kernel, if one call can suit both."""
+    one, other = _beside(one, other), _beside(other, one)
     if _without_findings(one) != _without_findings(other):
         return None
     return one._replace(parameters=tuple(map(_common_parameter, one.parameters, other.parameters)))
 
 
+def _beside(signature: Signature, rival: Signature) -> Signature:
+    """Where the two lay out a pointer's struct differently, it may still be memory that only kernels read."""
+    parameters = list(signature.parameters)
+    for place, (own, other) in enumerate(zip(parameters, rival.parameters, strict=False)):
+        if own.kind == BUFFER and own.record != other.record:
+            parameters[place] = own._replace(record=VARYING_LAYOUT, align=max(own.align, other.align))
+    return signature._replace(parameters=tuple(parameters))
+
+
 def disagreement(kernel: Signature, where: str, other: Signature, elsewhere: str) -> str:
     """The message for two builds that have no `common_signature`. The places are such as " for cpu", or empty."""
-    pairs = zip(_without_findings(kernel).parameters, _without_findings(other).parameters, strict=False)
+    plain = (_without_findings(_beside(*pair)).parameters for pair in ((kernel, other), (other, kernel)))
     unseen = (
         f"\nthe type of '{one.name}' differs between them"
-        for one, same in pairs
+        for one, same in zip(*plain, strict=False)
         if one != same and one.declaration == same.declaration
     )
     return (

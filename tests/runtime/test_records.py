@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pytest
 
+import clcbuild
+from support.projects import CPU
 from support.repeated_calls import warmed
 
 SOURCE = """
@@ -159,3 +161,47 @@ def test_each_variant_has_its_own_layout_also_in_a_kernel_that_only_a_later_arch
     table = {"targets": ["nvptx:sm_80", "amdgcn:gfx1100"], "programs": {"main": {"variants": {"T": ["short", "long"]}}}}
     program = build(source, **table)
     assert [program.variant(T=name).k.dtype("s").itemsize for name in ("short", "long")] == [4, 16]
+
+
+# Both have 8 bytes and the same alignment, so nothing but the layout tells them apart.
+SWAPPED = """
+#ifdef __NVPTX__
+typedef struct { int first, second; } Pair;
+#else
+typedef struct { int second, first; } Pair;
+#endif
+kernel void k(global int *out, %s) { *out = %s; }"""
+BY_POINTER, BY_VALUE = SWAPPED % ("global Pair *pair", "pair->first"), SWAPPED % ("Pair pair", "pair.first")
+EMULATED = "emulator:sm_80"
+PAIR = np.array([(1, 2)], [("second", "i4"), ("first", "i4")])
+
+
+def first_of(kernel, pair, device):
+    kernel(out := np.zeros(1, np.int32), pair, global_size=1, device=device)
+    return out[0]
+
+
+@pytest.mark.parametrize("is_built_ahead", [True, False])
+def test_a_pointer_to_a_struct_that_archs_lay_out_differently_takes_only_bytes(build, is_built_ahead):
+    kernel = (build(BY_POINTER, targets=[CPU, EMULATED]) if is_built_ahead else clcbuild.compile(BY_POINTER)).k
+    for wrong in (PAIR, PAIR.view(np.int32)):
+        with pytest.raises(TypeError, match=r"pair' must hold bytes, since its type's layout differs between archs"):
+            first_of(kernel, wrong, EMULATED)
+    assert [first_of(kernel, PAIR.view(np.uint8), device) for device in ("cpu", EMULATED)] == [2, 1]
+
+
+def test_such_a_struct_has_no_dtype_and_cannot_go_by_value(build):
+    with pytest.raises(TypeError, match="no dtype, since its type's layout differs between archs"):
+        build(BY_POINTER, targets=[CPU, EMULATED]).k.dtype("pair")
+    with pytest.raises(clcbuild.BuildError, match="the type of 'pair' differs between them"):
+        build(BY_VALUE, targets=[CPU, EMULATED])
+
+
+def test_the_layout_on_an_arch_that_cannot_be_launched_does_not_count(build):
+    source = "typedef struct { long a; size_t b, c; } S; kernel void k(global S *s) {}"
+    assert build(source, targets=["r600:cypress", CPU]).k.dtype("s").itemsize == 24
+
+
+def test_one_declaration_has_one_layout_on_all_archs(build, kernels):
+    everywhere = build(SOURCE, targets=["cpu:aarch64", "cpu:windows-x86-64", "nvptx:sm_80", "amdgcn:gfx90a"])
+    assert [everywhere[name].signature for name in kernels] == [kernels[name].signature for name in kernels]
