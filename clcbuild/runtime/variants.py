@@ -43,16 +43,19 @@ def _beside(signature: Signature, rival: Signature) -> Signature:
 
 def disagreement(kernel: Signature, where: str, other: Signature, elsewhere: str) -> str:
     """The message for two builds that have no `common_signature`. The places are such as " for cpu", or empty."""
-    plain = (_without_findings(_beside(*pair)).parameters for pair in ((kernel, other), (other, kernel)))
-    unseen = (
-        f"\nthe type of '{one.name}' differs between them"
-        for one, same in zip(*plain, strict=False)
-        if one != same and one.declaration == same.declaration
-    )
-    return (
-        f"the kernel {kernel.name!r} must have one signature, but has\n"
-        f"  {kernel.declaration()}{where} and\n  {other.declaration()}{elsewhere}{''.join(unseen)}"
-    )
+    declarations = f"  {kernel.declaration()}{where} and\n  {other.declaration()}{elsewhere}"
+    start = f"the kernel {kernel.name!r} must have one signature, but has"
+    return "\n".join([start, declarations, *_unseen_differences(_beside(kernel, other), _beside(other, kernel))])
+
+
+def _unseen_differences(one: Signature, other: Signature) -> Iterator[str]:
+    """Those that their declarations do not show."""
+    for own, same in zip(_without_findings(one).arguments(), _without_findings(other).arguments(), strict=False):
+        if own != same and own.declaration == same.declaration:
+            yield f"the type of '{own.name}' differs between them"
+    ours, theirs = ({each.name for each in signature.parameters if each.define >= 0} for signature in (one, other))
+    for name in sorted(ours ^ theirs):
+        yield f"only one of them reads the run-time define {name}; write `(void){name};` where both see it"
 
 
 def _common_parameter(one: Parameter, other: Parameter) -> Parameter:

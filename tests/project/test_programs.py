@@ -149,3 +149,11 @@ def test_a_kernel_must_have_one_signature_wherever_it_can_run(make):
     source = "#ifdef __NVPTX__\nkernel void k(int a) {}\n#else\nkernel void k(float a) {}\n#endif"
     with pytest.raises(BuildError, match=r"(?s)one signature.*int a.*float a"):
         make({"a.cl": source}, targets=[PTX, CPU])
+
+
+def test_a_run_time_define_that_only_some_archs_read_is_named_with_a_remedy_that_works(make):
+    source = "kernel void fill(global int *p) { %s\n#ifdef __NVPTX__\n*p = A;\n#else\n*p = B;\n#endif\n}"
+    table = {"targets": [PTX, CPU], "runtime-defines": {"A": "int", "B": "int"}}
+    with pytest.raises(BuildError, match=r"(?s)reads the run-time define A; write `\(void\)A;`.*define B;"):
+        make({"a.cl": source % ""}, **table)
+    assert filled(make({"a.cl": source % "(void)A; (void)B;"}, **table).a.variant(A=3, B=4).fill) == 4
