@@ -18,7 +18,12 @@ settings.load_profile("clcbuild")
 CPU_SPECS = ["cpu:aarch64"] if platform.machine() in ("aarch64", "arm64") else ["cpu:x86-64", "cpu:x86-64-v3"]
 
 
+def cpu_specs(config):
+    return [f"cpu:{arch}"] if (arch := config.getoption("cpu")) else CPU_SPECS
+
+
 def pytest_addoption(parser):
+    parser.addoption("--cpu", metavar="ARCH", help="the CPU arch to build for and run, such as macos-aarch64")
     parser.addoption(
         "--emulate",
         default="rotate",
@@ -43,7 +48,7 @@ def pytest_report_header():
 def pytest_generate_tests(metafunc):
     if "build_each" in metafunc.fixturenames:
         emulated = emulating.choose(metafunc.config.getoption("emulate"), metafunc.definition.path.name, sampling.SEED)
-        metafunc.parametrize("build_each", [*CPU_SPECS, *emulated], indirect=True, scope="session")
+        metafunc.parametrize("build_each", [*cpu_specs(metafunc.config), *emulated], indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -65,9 +70,9 @@ def lasting_workers(isolated_environment):
 
 
 @pytest.fixture(scope="session")
-def build(tmp_path_factory):
+def build(request, tmp_path_factory):
     """`build(source, **table)` gives a program that runs here. `targets=[...]` builds for others."""
-    return Builder(CPU_SPECS[-1], tmp_path_factory)
+    return Builder(cpu_specs(request.config)[-1], tmp_path_factory)
 
 
 @pytest.fixture(scope="session")

@@ -5,12 +5,14 @@ the scratch memory, whose size the driver keeps in the 8 bytes before it.
 """
 
 from clcbuild.errors import BuildError
-from clcbuild.ir import I32, I64, PTR, Builder, Function, Instruction, Module, Value, constant
+from clcbuild.ir import I64, PTR, Builder, Function, Instruction, Module, Value
 from clcbuild_cpu.items import SCRATCH
 
 QUERIES = _IS_LOCAL, _IS_PRIVATE = ("__clc_is_local", "__clc_is_private")
 
 _RED_ZONE = 128  # A function that calls no other may use this much below the stack pointer.
+_ABOVE_RETURN = 512
+"""A variable may lie above the return address: among AArch64's saved registers, or where an argument was passed."""
 
 
 def answer_queries(item: Function, local_size: int, fixed_size: int) -> Function:
@@ -24,7 +26,8 @@ def answer_queries(item: Function, local_size: int, fixed_size: int) -> Function
             size = out.load(I64, out.cast("inttoptr", out.op("sub", start, 8), PTR))
             return out.op("select", is_saved, False, out.op("icmp ult", offset, size))
         low = out.cast("ptrtoint", out.call("llvm.stacksave", PTR), I64)
-        high = out.cast("ptrtoint", out.call("llvm.frameaddress", PTR, constant(I32, 0)), I64)
+        # The frame pointer would not do: on Windows it is at the bottom.
+        high = out.cast("ptrtoint", out.offset(out.call("llvm.addressofreturnaddress", PTR), _ABOVE_RETURN), I64)
         is_above = out.op("icmp uge", address, out.op("sub", low, _RED_ZONE))
         return out.op("or", is_saved, out.op("and", is_above, out.op("icmp ule", address, high)))
 

@@ -6,6 +6,7 @@ import workloads.building
 from clcbuild_pytest import building
 from clcbuild_pytest.building import import_package
 from clcbuild_pytest.building import installed as registry
+from support import foreign
 
 __all__ = ["Builder", "build_files", "import_package", "registry"]
 
@@ -16,7 +17,12 @@ def build_files(folder, files, plugins=None, **table):
 
 
 class Builder(workloads.building.Builder):
-    """In pytest's temporary folders."""
+    """In pytest's temporary folders. The kernels of another system or processor run through `support.foreign`."""
 
     def __init__(self, name, tmp_path_factory):
         super().__init__(name, tmp_path_factory.mktemp("builds"))
+        self.is_foreign = not self.emulated and self.spec not in map(str, registry().resolve(["cpu"], {}))
+
+    def package(self, source, **table):
+        package = super().package(source, **table)
+        return foreign.emulated(package) if self.is_foreign and "targets" not in table else package

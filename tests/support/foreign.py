@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from clcbuild import toolchain
-from clcbuild.runtime import abi
+from clcbuild.runtime import abi, printf
 from clcbuild.runtime.devices import Limits
 from support import bochs
 
@@ -98,7 +98,7 @@ def _jump(source, target):
     return struct.pack("<Bi", 0xE9, target - source - 5)
 
 
-def _loaded(path, function, block, buffers, groups, detours):
+def _loaded(path, function, block, buffers, groups, scratch_size, detours):
     """The launcher's memory, up to the scratch memory."""
     (segments, pointers), content = _layout(path), path.read_bytes()
     image = BUFFERS + len(buffers) + -(BUFFERS + len(buffers)) % _STEP
@@ -112,6 +112,7 @@ def _loaded(path, function, block, buffers, groups, detours):
         memory[image + at : image + at + 5] = _jump(image + at, len(memory))
         memory += code + _jump(len(memory) + len(code), image + at + size)
     memory += bytes(-len(memory) % _STEP + _STEP)
+    struct.pack_into("<Q", memory, len(memory) - 8, scratch_size)
     call = BASE + image + exports(path)[function], BASE + BLOCK, BASE + len(memory), groups.start, groups.stop
     struct.pack_into("<5Q", memory, 0, *call)
     memory[BLOCK : BLOCK + len(block)] = block
@@ -126,7 +127,8 @@ def run(path, machine, function, block, buffers, groups, scratch_size, folder, q
     """
     if sys.platform != "linux":
         pytest.skip("the launcher is a Linux program")
-    memory = _loaded(path, function, block, buffers, groups, _detours(path) if machine == "avx512" else ())
+    detours = _detours(path) if machine == "avx512" else ()
+    memory = _loaded(path, function, block, buffers, groups, scratch_size, detours)
     size = 1 << (len(memory) + scratch_size + _STEP).bit_length()
     if machine == "avx512":
         return bochs.call(memory, BASE, size)[BUFFERS : BUFFERS + len(buffers)]
@@ -145,7 +147,7 @@ class Launcher:
 
     def __init__(self, binary, signature):
         self._path, self._signature, self._details = Path(binary.path), signature, binary.kernels[signature.name]
-        self._machine = "aarch64" if "aarch64" in binary.arch else "avx512"
+        self._machine = "aarch64" if "aarch64" in binary.arch else "avx512" if binary.arch == "x86-64-v4" else "x86_64"
         most, partial_axes = abi.MAX_LOCAL_SIZE, tuple(self._details.get("partial_axes", ()))
         self.limits = Limits(signature.required_local_size, most, (most,) * 3, 256, 1, partial_axes)
 
@@ -159,17 +161,23 @@ class Launcher:
             offsets.append(len(buffers))
             values[place] = BASE + BUFFERS + len(buffers) + array.offset
             buffers += ctypes.string_at(array.address, array.size)
-        block = self._signature.arguments_format().pack(*values) + abi.LAUNCH.pack(*work.record(0))
+        printed, printed_at = printf.Buffer(), len(buffers) + -len(buffers) % 8
+        if prints := self._details.get("prints"):
+            buffers = buffers.ljust(printed_at, b"\0") + printed.header.ljust(printed.size, b"\0")
+        record = work.record(BASE + BUFFERS + printed_at if prints else 0)
+        block = self._signature.arguments_format().pack(*values) + abi.LAUNCH.pack(*record)
         name, scratch = f"clc_run_{self._signature.name}", self._details["scratch"] + call.local_bytes
         with tempfile.TemporaryDirectory() as folder:
             after = run(self._path, self._machine, name, block, buffers, groups, scratch, Path(folder), qemu_options)
         for (_, parameter, array), offset in zip(call.arrays, offsets, strict=True):
             if parameter.writable:
                 ctypes.memmove(array.address, after[offset : offset + array.size], array.size)
+        if prints:
+            printed.show(self._signature.name, lambda offset, size: after[printed_at + offset :][:size])
 
 
 def emulated(package, launcher=Launcher):
-    """Have a package that was built only for `cpu:aarch64`, or for `cpu:x86-64-v4`, run on an emulator."""
+    """Have a package that was built for one CPU arch run here, whichever that is. Each launch loads it afresh."""
     device = importlib.import_module("._runtime.driver_cpu", package.__name__)._Cpu
     device.choose = lambda _, binaries: binaries[0]
     device.load = lambda _, binary, signature: launcher(binary, signature)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from clcbuild.errors import BuildError
+from support.building import Builder
 
 SOURCE = """
 global int counter = 5;
@@ -45,11 +46,20 @@ def package(build_each):
     return build_each.package(SOURCE, std="CL2.0")
 
 
-@pytest.mark.parametrize("name", ["plain", "with_barrier"])
-def test_a_generic_pointer_converts_only_to_its_own_space(package, name):
+def check_conversions(package, name):
     out = np.zeros(6, np.int32)
     package.main[name](out, np.array([0, 1, 2, 3, 4, 5, 1], np.int32), package.Local(400), global_size=1)
     assert out.tolist() == [1000, 201, 301, 40, 20000, 0]
+
+
+@pytest.mark.parametrize("name", ["plain", "with_barrier"])
+def test_a_generic_pointer_converts_only_to_its_own_space(package, name):
+    check_conversions(package, name)
+
+
+@pytest.mark.parametrize("arch", ["linux-aarch64", "windows-x86-64-v3"])
+def test_a_variable_is_private_also_where_it_lies_above_the_frame_pointer(tmp_path_factory, arch):
+    check_conversions(Builder(f"cpu:{arch}", tmp_path_factory).package(SOURCE, std="CL2.0"), "plain")
 
 
 def test_conversions_work_in_a_kernel_with_no_local_memory(package):
@@ -58,7 +68,9 @@ def test_conversions_work_in_a_kernel_with_no_local_memory(package):
     assert out[0] == 7000
 
 
-def test_program_scope_variables_last_between_launches_and_kernels(package):
+def test_program_scope_variables_last_between_launches_and_kernels(package, build_each):
+    if build_each.is_foreign:
+        pytest.skip("each launch loads the library afresh")
     out = np.zeros(2, np.int32)
     for expected in ([6, 0], [7, 1]):
         package.main.advance(out, global_size=1)

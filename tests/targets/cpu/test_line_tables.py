@@ -50,6 +50,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def package(folder, build):
+    if build.is_foreign:
+        pytest.skip("needs a library that this machine loads")
     return build_files(folder, FILES, targets=[build.spec], options=["-g"], target={"cpu": {"gangs": "always"}})
 
 

@@ -17,7 +17,7 @@ from clcbuild.backends import Project
 from clcbuild.errors import BuildError
 from clcbuild.runtime import abi, host
 from support import foreign
-from support.building import import_package, registry
+from support.building import Builder, import_package, registry
 
 SOURCE = Path(__file__).with_name("portable.cl").read_text()
 FILES = {
@@ -63,6 +63,23 @@ def test_the_code_for_every_platform_computes_the_same(folder, arch, tmp_path):
         library(folder, arch), machine, "clc_run_mixed", block, buffers, range(2), details["scratch"], tmp_path
     )
     assert_right(np.frombuffer(after[:out_size]))
+
+
+@pytest.mark.parametrize("arch", [arch for arch in FILES if not arch.endswith("v3")])
+def test_both_ends_of_a_large_array_are_private_on_every_platform(tmp_path_factory, arch):
+    source = """
+        kernel void k(global int *out, global const int *choice) {
+          int own[5000], *all[] = {own, own + 4999, out};
+          for (int i = 0; i < 3; i++) out[i] = !!to_private(all[choice[i]]) + 2 * !!to_global(all[choice[i]]);
+        }"""
+    program = Builder(f"cpu:{arch}", tmp_path_factory)(source, std="CL2.0")
+    program.k(out := np.zeros(3, np.int32), np.int32([0, 1, 2]), global_size=1)
+    assert out.tolist() == [1, 1, 2]
+
+
+@pytest.mark.parametrize("arch", ["linux-aarch64", "macos-aarch64"])
+def test_the_register_that_macos_overwrites_is_used_only_on_linux(folder, arch):
+    assert bool(re.search(r"\b[wx]18\b", foreign.llvm("objdump", "-d", library(folder, arch)))) == ("linux" in arch)
 
 
 def test_a_processor_without_avx_gets_the_baseline(folder):
