@@ -99,12 +99,14 @@ class Cpu(Target):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_cpu import line_tables, long_blocks
+        from clcbuild_cpu import fused_sums, line_tables, long_blocks
 
         was_divided = long_blocks.divide(refined := Module.parse(str(module)))
+        if is_arm := machine.arch.triple.startswith("aarch64"):
+            fused_sums.fence(refined)
         if self.line_info:
             line_tables.attach(refined)
-        return machine.parse(refined) if was_divided or self.line_info else module
+        return machine.parse(refined) if was_divided or is_arm or self.line_info else module
 
     def emit(self, module: NativeModule, machine: Machine) -> bytes:
         return self.join([self.emit_piece(module, machine)], machine.arch)

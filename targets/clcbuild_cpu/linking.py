@@ -47,6 +47,8 @@ def retarget(module: NativeModule, machine: Machine) -> Machine:
     """Hand an optimised module to the code generator for its arch's operating system, and return that."""
     generator = type(machine)(platforms.native(machine.arch), bool(machine.level))
     generator.adopt(module)
+    # AArch64 has another selector of instructions for unoptimised code, which rounds `fma` of halves twice.
+    generator.set_option("-global-isel=0")
     return generator
 
 

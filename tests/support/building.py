@@ -25,4 +25,5 @@ class Builder(workloads.building.Builder):
 
     def package(self, source, **table):
         package = super().package(source, **table)
-        return foreign.emulated(package) if self.is_foreign and "targets" not in table else package
+        is_first = table.get("targets", [self.spec])[:1] == [self.spec]
+        return foreign.emulated(package) if self.is_foreign and is_first else package

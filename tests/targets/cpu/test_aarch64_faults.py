@@ -1,0 +1,48 @@
+"""Kernels that LLVM's back end for AArch64 would get wrong."""
+
+import numpy as np
+import pytest
+
+from support.building import Builder
+
+DTYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
+HALVES = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+
+
+@pytest.fixture(scope="module", params=[[], ["-cl-opt-disable"]], ids=["optimised", "unoptimised"])
+def run(request, tmp_path_factory):
+    """Gives the value of each expression for these `a`, `b` and `c`."""
+    build = Builder("cpu:linux-aarch64", tmp_path_factory)
+
+    def run_all(kind, expressions, *operands):
+        # Each has operands of its own, since LLVM treats a value with several uses differently.
+        bodies = (
+            f"{{ T a = in[{3 * n}], b = in[{3 * n + 1}], c = in[{3 * n + 2}]; out[{n}] = {text}; }}"
+            for n, text in enumerate(expressions)
+        )
+        source = f"{HALVES}kernel void k(global T *out, global const T *in) {{ {''.join(bodies)} }}"
+        defines = {"T": kind, "T2": f"{kind}2", "T3": f"{kind}3"}
+        out, given = np.ones(len(expressions), DTYPES[kind]), np.array(operands * len(expressions), DTYPES[kind])
+        build(source, defines=defines, options=request.param).k(out, given, global_size=1)
+        return out
+
+    return run_all
+
+
+@pytest.mark.parametrize("kind", DTYPES)
+def test_a_fused_sum_that_cancels_is_negated_to_minus_zero(run, kind):
+    expressions = [
+        "-fma(a, b, c)",
+        "-(a * b + c)",
+        "-mad(a, b, c)",
+        "fma(a, b, c) * (T)-1",
+        "(T)-0.0f - fma(a, b, c)",
+        "-fma((T2)(a, b), (T2)(b, a), (T2)(c)).y",
+        "(-fma((T3)(a, b, a), (T3)(b, a, b), (T3)(c))).z",
+    ]
+    assert list(map(str, run(kind, expressions, 2, 3, -6))) == ["-0.0"] * len(expressions)
+
+
+def test_fma_of_halves_rounds_once(run):
+    # The product, 2049, lies between two halves, and a float has no room for what tips it.
+    assert run("half", ["fma(a, b, c)"], 3, 683, 2.0**-24).tolist() == [2050]
