@@ -52,6 +52,7 @@ def main():
     parser.add_argument("-t", "--target", action="append", help="an emulator's spec, a cpu one, or pocl; repeatable")
     parser.add_argument("-j", "--jobs", type=int, default=job_count(), help="batches at once; by default, the cores")
     parser.add_argument("--options", default="", help="build options")
+    parser.add_argument("--gangs", default="always", help="the cpu target's setting; never is for its scalar code")
     parser.add_argument("--without", action="append", default=[], help="a workaround to switch off; repeatable")
     parser.add_argument("--show", action="store_true", help="print each kernel")
     parser.add_argument("--no-reduce", action="store_true", help="give only the seed of a mismatch")
@@ -70,7 +71,8 @@ def main():
             idle.put(comparer)
 
     with ExitStack() as stack:
-        arguments = list(dict.fromkeys([trusted, *tested])), options.options.split(), without(options.without)
+        settings = without(options.without) | {"cpu": {"gangs": options.gangs}}
+        arguments = list(dict.fromkeys([trusted, *tested])), options.options.split(), settings
         for _ in range(options.jobs):
             idle.put(stack.enter_context(comparing.Comparer(*arguments)))
         threads = ThreadPoolExecutor(options.jobs)

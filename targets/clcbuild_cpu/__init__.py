@@ -99,11 +99,11 @@ class Cpu(Target):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_cpu import fused_sums, line_tables, long_blocks
+        from clcbuild_cpu import aarch64_faults, line_tables, long_blocks
 
         was_divided = long_blocks.divide(refined := Module.parse(str(module)))
         if is_arm := machine.arch.triple.startswith("aarch64"):
-            fused_sums.fence(refined)
+            aarch64_faults.avoid(refined)
         if self.line_info:
             line_tables.attach(refined)
         return machine.parse(refined) if was_divided or is_arm or self.line_info else module

@@ -46,3 +46,12 @@ def test_a_fused_sum_that_cancels_is_negated_to_minus_zero(run, kind):
 def test_fma_of_halves_rounds_once(run):
     # The product, 2049, lies between two halves, and a float has no room for what tips it.
     assert run("half", ["fma(a, b, c)"], 3, 683, 2.0**-24).tolist() == [2050]
+
+
+def test_two_bytes_become_a_half_and_back(run):
+    expressions = [
+        "as_half((uchar2)((uchar)a, (uchar)b)) * c",
+        "as_half(as_short((uchar2)((uchar)a, (uchar)b) + (uchar2)(0, 4))) * c",
+        "as_half(as_uchar2(c).yx + (uchar2)((uchar)a, (uchar)b) - (uchar2)(0x42, 0))",
+    ]
+    assert run("half", expressions, 0, 0x3C, 3).tolist() == [3, 6, 1]
