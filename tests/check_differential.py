@@ -71,7 +71,8 @@ def main():
             idle.put(comparer)
 
     with ExitStack() as stack:
-        settings = without(options.without) | {"cpu": {"gangs": options.gangs}}
+        settings = without(options.without)
+        settings["cpu"]["gangs"] = options.gangs
         arguments = list(dict.fromkeys([trusted, *tested])), options.options.split(), settings
         for _ in range(options.jobs):
             idle.put(stack.enter_context(comparing.Comparer(*arguments)))

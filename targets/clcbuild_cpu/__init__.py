@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from clcbuild.target import Arch, Lowered, Target, hookimpl
+from clcbuild.workarounds import MendingTarget, Workaround
 from clcbuild_cpu import platforms
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ _VECTORS = {
 
 
 @dataclass(frozen=True)
-class Cpu(Target):
+class Cpu(MendingTarget):
     name = "cpu"
     description = "x86-64 and AArch64 processors, as native libraries"
     suffix = ".so"
@@ -99,14 +100,25 @@ class Cpu(Target):
 
     def refine(self, module: NativeModule, machine: Machine) -> NativeModule:
         from clcbuild.ir import Module
-        from clcbuild_cpu import aarch64_faults, line_tables, long_blocks
+        from clcbuild_cpu import line_tables, long_blocks
 
         was_divided = long_blocks.divide(refined := Module.parse(str(module)))
-        if is_arm := machine.arch.triple.startswith("aarch64"):
-            aarch64_faults.avoid(refined)
+        if is_arm := _is_arm(machine):
+            self.work_around(refined, machine)
         if self.line_info:
             line_tables.attach(refined)
         return machine.parse(refined) if was_divided or is_arm or self.line_info else module
+
+    def workarounds(self) -> Sequence[Workaround]:
+        from clcbuild_cpu.workarounds import WORKAROUNDS
+
+        return WORKAROUNDS
+
+    def _generator(self, machine: Machine) -> Machine:
+        """The code generator for the arch's operating system."""
+        # LLVM's option against that selector could not be taken back, and a later job for SPIR-V needs it.
+        optimise = machine.level > 0 or (_is_arm(machine) and self.needs("unoptimised-fma"))
+        return type(machine)(platforms.native(machine.arch), optimise)
 
     def emit(self, module: NativeModule, machine: Machine) -> bytes:
         return self.join([self.emit_piece(module, machine)], machine.arch)
@@ -114,7 +126,7 @@ class Cpu(Target):
     def emit_piece(self, module: NativeModule, machine: Machine) -> bytes:
         from clcbuild_cpu.linking import generate
 
-        return generate(module, machine)
+        return generate(module, machine.arch, self._generator(machine))
 
     def join(self, pieces: Sequence[bytes], arch: Arch) -> bytes:
         from clcbuild_cpu.linking import link
@@ -129,7 +141,11 @@ class Cpu(Target):
     def assembly(self, module: NativeModule, machine: Machine) -> str:
         from clcbuild_cpu.linking import assembly
 
-        return assembly(module, machine)
+        return assembly(module, self._generator(machine))
+
+
+def _is_arm(machine: Machine) -> bool:
+    return machine.arch.triple.startswith("aarch64")
 
 
 @hookimpl

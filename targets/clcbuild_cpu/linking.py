@@ -38,23 +38,15 @@ install-name: '/usr/lib/libSystem.B.dylib'
 }
 
 
-def assembly(module: NativeModule, machine: Machine) -> str:
-    with _interleaving(module, generator := retarget(module, machine)):
+def assembly(module: NativeModule, generator: Machine) -> str:
+    generator.adopt(module)
+    with _interleaving(module, generator):
         return generator.assembly(module)
 
 
-def retarget(module: NativeModule, machine: Machine) -> Machine:
-    """Hand an optimised module to the code generator for its arch's operating system, and return that."""
-    generator = type(machine)(platforms.native(machine.arch), bool(machine.level))
+def generate(module: NativeModule, arch: Arch, generator: Machine) -> bytes:
     generator.adopt(module)
-    # AArch64 has another selector of instructions for unoptimised code, which rounds `fma` of halves twice.
-    generator.set_option("-global-isel=0")
-    return generator
-
-
-def generate(module: NativeModule, machine: Machine) -> bytes:
-    platform, generator = platforms.platform_of(machine.arch), retarget(module, machine)
-    if platform.system == "windows":
+    if platforms.platform_of(arch).system == "windows":
         for function in module.functions:
             if function.name.startswith("clc_run_") and function.linkage.name == "external":
                 function.storage_class = "dllexport"

@@ -66,6 +66,17 @@ def test_the_spirv_examples_kernels_run_on_intels_runtime_with_no_source_in_the_
         assert problem.is_solved_by(list(problem.arguments)), name
 
 
+def test_our_targets_leave_llvm_as_a_strangers_needs_it(spirv, tmp_path):
+    write(tmp_path, {"a.cl": "kernel void triple(global float *x) { x[get_global_id(0)] *= 3; }"})
+    ours = [CPU, "cpu:linux-aarch64", PTX, "amdgcn:gfx1030", "r600:cypress"]
+    for output, specs in (("alone", ["spirv"]), ("last", [*ours, "spirv"])):
+        one_worker = spirv | {"CLCBUILD_JOBS": "1", "CLCBUILD_CACHE_DIR": str(tmp_path / f"{output}-cache")}
+        flags = (f"--target={spec}" for spec in specs)
+        python("-m", "clcbuild", "compile", "a.cl", *flags, "-o", output, cwd=tmp_path, env=one_worker)
+    (alone,), (last,) = ((tmp_path / output).rglob("*.spv") for output in ("alone", "last"))
+    assert alone.read_bytes() == last.read_bytes()
+
+
 @pytest.mark.skipif(not shutil.which("spirv-val"), reason="needs spirv-val")
 def test_the_spirv_examples_output_is_valid(spirv, tmp_path):
     sources = [*ROOT.glob("examples/black_scholes/cl/*.cl"), *ROOT.glob("examples/matrices/cl/*.cl")]
