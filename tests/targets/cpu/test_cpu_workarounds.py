@@ -72,5 +72,5 @@ def test_two_bytes_become_a_half_and_back(run, options):
 
 
 def test_without_its_workaround_that_stops_llvm(run):
-    with pytest.raises(BuildError, match="LLVM stopped:\n.*LowerBITCAST"):
+    with pytest.raises(BuildError, match=r"LLVM stopped:\n.*LowerBITCAST"):
         run("half", ["as_half((uchar2)((uchar)a, (uchar)b)) * c"], 0, 0x3C, 3, without=["half-from-bytes"])
