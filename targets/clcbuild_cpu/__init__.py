@@ -116,7 +116,7 @@ class Cpu(MendingTarget):
 
     def _generator(self, machine: Machine) -> Machine:
         """The code generator for the arch's operating system."""
-        # LLVM's option against that selector could not be taken back, and a later job for SPIR-V needs it.
+        # Not through `-global-isel=0`: that cannot be taken back, and the worker's next job may be for SPIR-V.
         optimise = machine.level > 0 or (_is_arm(machine) and self.needs("unoptimised-fma"))
         return type(machine)(platforms.native(machine.arch), optimise)
 
