@@ -114,11 +114,13 @@ class Cpu(MendingTarget):
 
         return WORKAROUNDS
 
-    def _generator(self, machine: Machine) -> Machine:
-        """The code generator for the arch's operating system."""
+    def _retarget(self, module: NativeModule, machine: Machine) -> Machine:
+        """Hand the module to the code generator for its arch's operating system, and return that."""
         # Not through `-global-isel=0`: that cannot be taken back, and the worker's next job may be for SPIR-V.
         optimise = machine.level > 0 or (_is_arm(machine) and self.needs("unoptimised-fma"))
-        return type(machine)(platforms.native(machine.arch), optimise)
+        generator = type(machine)(platforms.native(machine.arch), optimise)
+        generator.adopt(module)
+        return generator
 
     def emit(self, module: NativeModule, machine: Machine) -> bytes:
         return self.join([self.emit_piece(module, machine)], machine.arch)
@@ -126,7 +128,7 @@ class Cpu(MendingTarget):
     def emit_piece(self, module: NativeModule, machine: Machine) -> bytes:
         from clcbuild_cpu.linking import generate
 
-        return generate(module, machine.arch, self._generator(machine))
+        return generate(module, machine.arch, self._retarget(module, machine))
 
     def join(self, pieces: Sequence[bytes], arch: Arch) -> bytes:
         from clcbuild_cpu.linking import link
@@ -141,7 +143,7 @@ class Cpu(MendingTarget):
     def assembly(self, module: NativeModule, machine: Machine) -> str:
         from clcbuild_cpu.linking import assembly
 
-        return assembly(module, self._generator(machine))
+        return assembly(module, self._retarget(module, machine))
 
 
 def _is_arm(machine: Machine) -> bool:

@@ -39,13 +39,11 @@ install-name: '/usr/lib/libSystem.B.dylib'
 
 
 def assembly(module: NativeModule, generator: Machine) -> str:
-    generator.adopt(module)
     with _interleaving(module, generator):
         return generator.assembly(module)
 
 
 def generate(module: NativeModule, arch: Arch, generator: Machine) -> bytes:
-    generator.adopt(module)
     if platforms.platform_of(arch).system == "windows":
         for function in module.functions:
             if function.name.startswith("clc_run_") and function.linkage.name == "external":

@@ -5,9 +5,9 @@ import pytest
 
 from clcbuild.errors import BuildError
 from support.building import Builder
+from support.numbers import ENABLE_HALF
 
 DTYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
-HALVES = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 UNOPTIMISED = ["-cl-opt-disable"]
 at_each_level = pytest.mark.parametrize("options", [[], UNOPTIMISED], ids=["optimised", "unoptimised"])
 
@@ -23,7 +23,7 @@ def run(tmp_path_factory):
             f"{{ T a = in[{3 * n}], b = in[{3 * n + 1}], c = in[{3 * n + 2}]; out[{n}] = {text}; }}"
             for n, text in enumerate(expressions)
         )
-        source = f"{HALVES}kernel void k(global T *out, global const T *in) {{ {''.join(bodies)} }}"
+        source = f"{ENABLE_HALF}kernel void k(global T *out, global const T *in) {{ {''.join(bodies)} }}"
         defines = {"T": kind, "T2": f"{kind}2", "T3": f"{kind}3"}
         out, given = np.ones(len(expressions), DTYPES[kind]), np.array(operands * len(expressions), DTYPES[kind])
         settings = {"cpu": {"without-workarounds": list(without)}}
